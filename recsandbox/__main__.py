@@ -1,0 +1,3 @@
+from recsandbox.cli import main
+
+main()

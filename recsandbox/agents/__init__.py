@@ -1,0 +1,1 @@
+"""Simulated people: profile, taste model, brains and actions."""

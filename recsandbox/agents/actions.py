@@ -1,0 +1,71 @@
+"""What agents are shown and what they do about it, a batch at a time.
+
+Arrays hold one row for each agent and, where they have columns, one for each slot of the page.
+An action names a slot, never a title.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+
+class Visitors(NamedTuple):
+    row: np.ndarray
+    """Where each agent's state and memory are held."""
+    agent: np.ndarray
+    user: np.ndarray
+    round: np.ndarray
+
+    def take(self, which: np.ndarray) -> "Visitors":
+        return Visitors(*(column[which] for column in self))
+
+
+class Page(NamedTuple):
+    visitors: Visitors
+    number: np.ndarray
+    items: np.ndarray
+    """Rows of the catalogue, with -1 in an empty slot."""
+    displayed: np.ndarray
+    """The average rating shown beside each item, or NaN."""
+
+
+@dataclass
+class Reaction:
+    """The answer to a page. Empty slots are ignored."""
+
+    aligned: np.ndarray
+    """Is this my kind of thing?"""
+    watched: np.ndarray
+    rating: np.ndarray
+    """The rating that the agent gives the item, or would give if it watched it."""
+    p_watch: np.ndarray
+    expected_rating: np.ndarray
+    emotions: np.ndarray
+    """Satisfaction, boredom and fatigue, each from 0 to 1."""
+    leaves: np.ndarray
+    failed: np.ndarray
+    """The brain could not decide. Such a session ends, and counts in no metric."""
+    feelings: np.ndarray | None = None
+    """The agent's own words on each item."""
+    thoughts: list[str] | None = None
+    """The agent's own words on the page."""
+
+    @classmethod
+    def blank(cls, page: Page) -> Self:
+        """Nothing watched, nothing felt and nobody leaving: a start for a brain to fill in."""
+        shape, agents = page.items.shape, len(page.items)
+        aligned, watched = np.zeros((2, *shape), bool)
+        rating, p_watch, expected = np.full((3, *shape), np.nan)
+        leaves, failed = np.zeros((2, agents), bool)
+        return cls(
+            aligned, watched, rating, p_watch, expected, np.zeros((agents, 3)), leaves, failed
+        )
+
+
+@dataclass
+class Interview:
+    satisfaction: np.ndarray
+    """From 1 to 10; NaN where the brain could not answer."""
+    answers: list[str] | None = None
+    reflections: list[str] | None = None

@@ -1,0 +1,58 @@
+"""The interface of a brain, and what every brain is built from."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from recsandbox.agents.actions import Interview, Page, Reaction, Visitors
+from recsandbox.agents.profile import Profiles
+from recsandbox.agents.settings import AgentSettings, Assumptions
+from recsandbox.data.split import Knowledge
+from recsandbox.memory import vectors
+from recsandbox.memory.store import Memory
+
+
+@dataclass(eq=False)
+class Mind:
+    """All that a brain may use. It holds no row of `test`."""
+
+    knowledge: Knowledge
+    settings: AgentSettings
+    assumptions: Assumptions
+    seed: int
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        return Profiles(self.knowledge, self.settings.traits)
+
+    @cached_property
+    def average_ratings(self) -> np.ndarray:
+        """What the platform shows beside each item."""
+        return self.knowledge.platform.item_means
+
+
+class Brain(ABC):
+    """Decides for a batch of agents. It keeps no state of its own between pages: memory does."""
+
+    def __init__(self, mind: Mind) -> None:
+        self.mind = mind
+
+    @cached_property
+    def item_vectors(self) -> np.ndarray:
+        """What this brain's memories are filed under."""
+        return vectors.from_log(self.mind.knowledge.log)
+
+    @abstractmethod
+    def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
+        """Judge, watch or skip, and rate each slot; then feel, and go on or leave."""
+
+    def interview(self, visitors: Visitors, memory: Memory, last: np.ndarray) -> Interview:
+        """Rate the system on the way out. `last` holds each agent's last page's emotions.
+
+        People judge an experience by its course and by its end, and so does this default.
+        """
+        course = memory.this_round(visitors.row)[:, 0]
+        overall = np.where(np.isnan(course), last[:, 0], 0.8 * course + 0.2 * last[:, 0])
+        return Interview(np.rint(1 + 9 * overall))

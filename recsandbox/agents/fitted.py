@@ -1,0 +1,49 @@
+"""The default brain: a taste model learned from the log, with moods drawn from memory."""
+
+import numpy as np
+
+from recsandbox.agents import choosing, feeling
+from recsandbox.agents.actions import Page, Reaction
+from recsandbox.agents.brain import Brain, Mind
+from recsandbox.agents.taste.model import Taste
+from recsandbox.memory.store import Memory
+from recsandbox.support import draws
+
+
+class FittedBrain(Brain):
+    def __init__(self, mind: Mind) -> None:
+        super().__init__(mind)
+        knowledge, assumed, lean = mind.knowledge, mind.assumptions, mind.profiles.lean
+        scale, private = knowledge.scale, knowledge.private
+        self.taste = Taste.fit(knowledge, mind.seed)
+        self._levels = scale.levels if scale else np.zeros(0)
+        self._private = choosing.Private(private.starts, private.item, private.rating)
+        self._sway = assumed.social_effect * (1 - assumed.trait_effect * lean("conformity"))
+        self._temper = assumed.trait_effect * np.stack([lean("activity"), lean("diversity")], 1)
+        self._exit_rule = np.array(
+            [assumed.exit_rate, assumed.exit_fatigue, assumed.exit_boredom, assumed.exit_mood]
+        )
+        self._taste_key, self._mood_key = (
+            draws.stream(mind.seed, use) for use in ("taste", "mood")
+        )
+
+    def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
+        who, assumed = page.visitors, self.mind.assumptions
+        recalled = feeling.recall(memory.records, who.row, memory.retrieve(who.row, page.items))
+        watch_odds, rating_odds = self.taste.judge(who.user, page.items)
+        attention = feeling.attention(
+            recalled, page.items.shape[1], max_pages, assumed.fatigue_per_page,
+            assumed.fatigue_effect, assumed.position_effect,
+        )  # fmt: skip
+        aligned, watched, rating, p_watch, expected = choosing.choose(
+            self._taste_key, who.agent, who.user, page.items, watch_odds, rating_odds,
+            self.taste.aligned_above, self._levels, self._private, attention, page.displayed,
+            self.mind.average_ratings, self._sway,
+        )  # fmt: skip
+        emotions, leaves = feeling.feel(
+            self._mood_key, who.agent, who.user, who.round, page.number, page.items, aligned,
+            watched, rating, self._levels, recalled, self._temper, assumed.fatigue_per_page,
+            self._exit_rule,
+        )  # fmt: skip
+        failed = np.zeros(len(leaves), bool)
+        return Reaction(aligned, watched, rating, p_watch, expected, emotions, leaves, failed)

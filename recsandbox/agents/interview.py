@@ -1,0 +1,27 @@
+"""The exit interview of a brain that has no words of its own. These sentences are templates."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from recsandbox.agents.settings import Assumptions
+
+
+def template_answer(
+    session: Mapping[str, Any], last_emotions: Sequence[float], assumed: Assumptions
+) -> str:
+    satisfaction, boredom, fatigue = last_emotions
+    pushes = {
+        "little of it suited me": assumed.exit_mood * (0.5 - satisfaction),
+        "the pages kept showing the same kind of thing": assumed.exit_boredom * boredom,
+        "I had grown tired": assumed.exit_fatigue * fatigue,
+    }
+    ending = {
+        "left": f"I left after page {session['pages']}, mostly because {max(pushes, key=pushes.__getitem__)}.",
+        "page_limit": "I stayed to the last page.",
+        "exhausted": "The recommender ran out of things to show me.",
+    }[session["ended"]]
+    liked = f" and liked {session['liked']}" if session["liked"] else ""
+    return (
+        f"I watched {session['watched']} of {session['shown']}{liked}. {ending} "
+        f"I give it {session['satisfaction']:g} out of 10."
+    )

@@ -1,0 +1,87 @@
+"""Learning the taste model from all that the agents know."""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from recsandbox.agents.taste import examples, network, signals
+from recsandbox.agents.taste.examples import Examples
+from recsandbox.data.split import Knowledge
+from recsandbox.support.storage import Arrays
+
+MIXES = (1, 2, 3, 9)
+"""`aligned` has one threshold, which must serve lists with this many misses for each hit."""
+
+
+def fit(knowledge: Knowledge, seed: int) -> Arrays:
+    found = examples.collect(knowledge, seed)
+    watch = _fit_watching(found, knowledge, seed)
+    rate = _fit_rating(found, knowledge, seed)
+    learned = signals.learn(knowledge.log, knowledge.scale, knowledge.by_time, seed)
+    base_odds = _base_odds(knowledge)
+    lift = watch(found.signals)[:, 0] - base_odds[found.user]
+    arrays = {"aligned_above": base_odds + _threshold(lift, found)}
+    for name, part in (("signals", learned), ("watch", watch), ("rate", rate)):
+        arrays |= {f"{name}.{field}": array for field, array in part._asdict().items()}
+    return arrays
+
+
+def _fit_watching(found: Examples, knowledge: Knowledge, seed: int) -> network.Network:
+    """The log-odds that an item lies in the part of the user's log that the agent cannot see."""
+    known, share = knowledge.known_share, examples.slice_share(knowledge)
+    chosen = torch.from_numpy(found.chosen).float()
+    sampling = torch.from_numpy(-np.log(found.rate)).float()
+
+    def loss(outputs: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        if knowledge.by_time:
+            in_slice = outputs[:, 0] + np.log(share / (1 - share) * known / (1 - known))
+        else:
+            # In a random split, odds(slice) = P(unseen) × the slice's share / the unseen share.
+            in_slice = functional.logsigmoid(outputs[:, 0]) + np.log(share * known / (1 - known))
+        return functional.binary_cross_entropy_with_logits(in_slice + sampling[rows], chosen[rows])
+
+    start = np.median(_base_odds(knowledge), keepdims=True)
+    return network.train(found.signals, loss, start, steps=2000, decay=0.05, seed=seed)
+
+
+def _fit_rating(found: Examples, knowledge: Knowledge, seed: int) -> network.Network:
+    """A logit for each level of the scale."""
+    scale, rated = knowledge.scale, ~np.isnan(found.rating)
+    if scale is None or not rated.any():
+        sizes = (found.signals.shape[1], *network.HIDDEN, len(scale.levels) if scale else 0)
+        layers = (np.zeros((sizes[at] + 1, sizes[at + 1]), np.float32) for at in range(3))
+        return network.Network(*layers)
+    levels = scale.level_of(found.rating[rated])
+    target = torch.from_numpy(levels)
+
+    def loss(outputs: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        return functional.cross_entropy(outputs, target[rows])
+
+    start = np.log(np.bincount(levels, minlength=len(scale.levels)) + 0.5) - np.log(len(levels))
+    return network.train(found.signals[rated], loss, start, steps=800, decay=0.3, seed=seed)
+
+
+def _base_odds(knowledge: Knowledge) -> np.ndarray:
+    """Each user's log-odds of watching an item picked at random."""
+    log, known = knowledge.log, knowledge.known_share
+    unseen = np.maximum(log.activity, 1) * (1 - known) / known
+    return np.log(unseen / np.maximum(log.shape[1] - log.activity - unseen, 1))
+
+
+def _threshold(lift: np.ndarray, found: Examples) -> float:
+    """The lift above which an item is "my kind of thing": the best mean F1 on the hidden slices."""
+    if found.chosen.all():
+        return 0.0
+    cuts = np.linspace(-1, 2, 61)
+
+    def share_above(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        users = found.user[rows]
+        weights = weights / np.bincount(users, weights)[users]  # every user counts the same
+        below = np.bincount(cuts.searchsorted(lift[rows]), weights, len(cuts) + 1).cumsum()
+        return 1 - below[:-1] / below[-1]
+
+    hits = share_above(found.chosen, np.ones(found.chosen.sum()))
+    false_alarms = share_above(~found.chosen, 1 / found.rate[~found.chosen])
+    scores = [2 * hits / (1 + hits + misses * false_alarms) for misses in MIXES]
+    # The even mix is the test that people quote, so it weighs as much as the others together.
+    return float(cuts[np.argmax(np.average(scores, axis=0, weights=[3, 1, 1, 1]))])

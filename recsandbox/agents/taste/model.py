@@ -1,0 +1,53 @@
+"""The fitted taste model: a watch probability and a rating distribution for any user and item."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from recsandbox.agents.taste import signals
+from recsandbox.agents.taste.network import Network
+from recsandbox.agents.taste.signals import Signals
+from recsandbox.data.split import Knowledge
+from recsandbox.support.errors import DataError
+from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest
+
+FEWEST_ROWS = 50
+
+
+@dataclass(eq=False)
+class Taste:
+    signals: Signals
+    watch: Network
+    rate: Network
+    aligned_above: np.ndarray
+    """For each user, the log-odds above which an item is their kind of thing."""
+
+    @classmethod
+    def fit(cls, knowledge: Knowledge, seed: int) -> Self:
+        log, scale = knowledge.log, knowledge.scale
+        if log.activity[log.activity > 1].sum() < FEWEST_ROWS:
+            raise DataError(
+                f"The log is too small for agents to learn from: it needs at least {FEWEST_ROWS} "
+                "known rows from users with several each. Bring more data."
+            )
+
+        def learn() -> Arrays:
+            from recsandbox.agents.taste import fitting  # torch is slow to import
+
+            return fitting.fit(knowledge, seed)
+
+        inputs = log.digest, scale and scale.levels.tolist(), knowledge.by_time
+        key = digest(inputs, knowledge.known_share, seed, code_digest("agents/taste", "data"))
+        arrays = cached_arrays(key, learn)
+        return cls(
+            Signals(*(arrays[f"signals.{field}"] for field in Signals._fields)),
+            Network(*(arrays[f"watch.{field}"] for field in Network._fields)),
+            Network(*(arrays[f"rate.{field}"] for field in Network._fields)),
+            arrays["aligned_above"],
+        )
+
+    def judge(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log-odds of watching, and a logit for each rating, for each user's row of items."""
+        found = signals.read(self.signals, users, items)
+        return self.watch(found), self.rate(found)

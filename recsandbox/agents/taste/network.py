@@ -1,0 +1,87 @@
+"""A small neural network that weighs the signals: trained by torch, then held as plain arrays."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from recsandbox.support.compiled import kernel
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+HIDDEN = (32, 16)
+BATCH = 1024
+MOST_PASSES = 15
+
+
+class Network(NamedTuple):
+    """Three layers, each a matrix of inputs × outputs whose last row is the bias."""
+
+    first: np.ndarray
+    second: np.ndarray
+    third: np.ndarray
+
+    def __call__(self, signals: np.ndarray) -> np.ndarray:
+        return forward(self, signals)
+
+
+@kernel
+def forward(network: Network, signals: np.ndarray) -> np.ndarray:
+    hidden = _layer(_layer(signals, network.first, 0.0), network.second, 0.0)
+    return _layer(hidden, network.third, -np.inf)
+
+
+@kernel
+def _layer(inputs: np.ndarray, weights: np.ndarray, floor: float) -> np.ndarray:
+    width = weights.shape[1]
+    outputs = np.empty((len(inputs), width), np.float32)
+    for row in range(len(inputs)):
+        for to in range(width):
+            outputs[row, to] = weights[-1, to]
+        for source in range(inputs.shape[1]):
+            value = inputs[row, source]
+            for to in range(width):
+                outputs[row, to] += value * weights[source, to]
+        for to in range(width):
+            outputs[row, to] = max(outputs[row, to], np.float32(floor))
+    return outputs
+
+
+def train(
+    signals: np.ndarray,
+    loss: "Callable[[Tensor, Tensor], Tensor]",
+    start: np.ndarray,
+    steps: int,
+    decay: float,
+    seed: int,
+) -> Network:
+    """Minimise `loss(outputs, rows)`, beginning with outputs near `start`."""
+    import torch
+    from torch import nn
+
+    from recsandbox.support.tensors import repeatable
+
+    mean, spread = signals.mean(axis=0), signals.std(axis=0)
+    gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-5)
+    inputs = torch.from_numpy((signals - mean) * gain)
+    # A small log would be learned by heart in the full number of steps.
+    steps = int(np.clip(MOST_PASSES * len(inputs) / BATCH, 20, steps))
+    with repeatable(seed):
+        sizes = (signals.shape[1], *HIDDEN, len(start))
+        layers = [nn.Linear(sizes[at], sizes[at + 1]) for at in range(3)]
+        layers[2].bias.data = torch.tensor(start, dtype=torch.float32)
+        model = nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
+        optimiser = torch.optim.AdamW(model.parameters(), weight_decay=decay, fused=True)
+        for step in range(steps):
+            optimiser.param_groups[0]["lr"] = 0.01 * min((step + 1) / 20, 1 - step / steps)
+            rows = torch.randint(len(inputs), (BATCH,))
+            optimiser.zero_grad()
+            loss(model(inputs.index_select(0, rows)), rows).backward()
+            optimiser.step()
+    first, second, third = (
+        torch.vstack([layer.weight.T, layer.bias]).detach().numpy() for layer in layers
+    )
+    first[:-1] *= gain[:, None]  # the standardisation becomes part of the first layer
+    first[-1] -= mean @ first[:-1]
+    return Network(first, second, third)

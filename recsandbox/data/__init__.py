@@ -1,0 +1,1 @@
+"""Readers, the log and catalogue types, splits, shared matrix maths and the bundled sample."""

@@ -1,0 +1,161 @@
+"""A set of interactions: arrays of row numbers inside, the user's own ids outside."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from recsandbox.data.catalogue import Catalogue
+from recsandbox.support import draws
+from recsandbox.support.storage import digest
+
+
+@dataclass(eq=False, repr=False)
+class Log:
+    """One row for each (user, item) pair, sorted by that pair. This is what `fit` receives."""
+
+    user_ids: pd.Index
+    """The id of each user row. `user_ids.get_indexer(ids)` goes the other way."""
+    catalogue: Catalogue
+    user: np.ndarray
+    item: np.ndarray
+    rating: np.ndarray
+    """NaN where there is none."""
+    time: np.ndarray
+    """NaN where there is none."""
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def __repr__(self) -> str:
+        return f"Log({len(self):,} interactions, {self.shape[0]:,} users, {self.shape[1]:,} items)"
+
+    @cached_property
+    def interactions(self) -> pd.DataFrame:
+        """user_id and item_id, with rating and timestamp where the data has them."""
+        columns = {"user_id": self.user_ids[self.user], "item_id": self.item_ids[self.item]}
+        for name, values in (("rating", self.rating), ("timestamp", self.time)):
+            if not np.isnan(values).all():
+                columns[name] = values
+        return pd.DataFrame(columns)
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """item_id, title, genres and description. Batch scores follow this order."""
+        return self.catalogue.table.copy()
+
+    @property
+    def item_ids(self) -> pd.Index:
+        return self.catalogue.ids
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.user_ids), len(self.catalogue)
+
+    @cached_property
+    def matrix(self) -> sparse.csr_matrix:
+        """Users × items, with 1 for each interaction."""
+        return self.weighted(np.ones(len(self), dtype=np.float32))
+
+    def weighted(self, values: np.ndarray) -> sparse.csr_matrix:
+        """Users × items, with one of `values` for each interaction."""
+        return sparse.csr_matrix((values, self.item, self.starts), shape=self.shape)
+
+    @cached_property
+    def activity(self) -> np.ndarray:
+        """Interactions per user."""
+        return np.bincount(self.user, minlength=self.shape[0])
+
+    @cached_property
+    def popularity(self) -> np.ndarray:
+        """Interactions per item."""
+        return np.bincount(self.item, minlength=self.shape[1])
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.concatenate([[0], self.activity.cumsum()])
+
+    @cached_property
+    def item_means(self) -> np.ndarray:
+        """Each item's mean rating; NaN for an item that has none."""
+        return mean_by(self.item, self.rating, self.shape[1])
+
+    @cached_property
+    def has_times(self) -> bool:
+        return len(self) > 0 and not np.isnan(self.time).any()
+
+    def rows_of(self, user: int) -> slice:
+        return slice(self.starts[user], self.starts[user + 1])
+
+    def padded(self, users: np.ndarray) -> np.ndarray:
+        """A row of items for each of `users`, padded with -1."""
+        along = np.arange(self.activity[users].max(initial=0))
+        rows = np.minimum(self.starts[users, None] + along, len(self) - 1)
+        return np.where(along < self.activity[users, None], self.item[rows], -1)
+
+    @cached_property
+    def _pairs(self) -> np.ndarray:
+        # The last entry is past every real pair, so that a search always lands on an entry.
+        pairs = self.user.astype(np.int64) * self.shape[1] + self.item
+        return np.append(pairs, np.iinfo(np.int64).max)
+
+    def find(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """The row of each (user, item) pair, or -1. An item of -1 is an empty slot."""
+        pairs = users.astype(np.int64) * len(self.catalogue.ids) + items
+        rows = self._pairs.searchsorted(pairs)
+        return np.where((self._pairs[rows] == pairs) & (items >= 0), rows, -1)
+
+    def ratings_of(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        return np.append(self.rating, np.nan)[self.find(users, items)]
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The log of the rows that a mask, or ascending positions, select."""
+        user, item, rating, time = (column[rows] for column in self._columns)
+        return replace(self, user=user, item=item, rating=rating, time=time)
+
+    def plus(
+        self, user: np.ndarray, item: np.ndarray, rating: np.ndarray, time: np.ndarray
+    ) -> Self:
+        """This log with more rows. Where a pair repeats, its first row stands."""
+        added = (user.astype(np.int32), item.astype(np.int32), rating, time)
+        user, item, rating, time = map(np.concatenate, zip(self._columns, added, strict=True))
+        _, first = np.unique(user.astype(np.int64) * self.shape[1] + item, return_index=True)
+        return replace(self, user=user, item=item, rating=rating, time=time).take(first)
+
+    def __add__(self, other: "Log") -> Self:
+        return self.plus(*other._columns)
+
+    @property
+    def _columns(self) -> tuple[np.ndarray, ...]:
+        return self.user, self.item, self.rating, self.time
+
+    def places(self, by_time: bool, seed: int = 0) -> np.ndarray:
+        """Each row's place in its user's history, from 0. A hash of the two ids breaks ties."""
+        user_keys = draws.mix(draws.stream(seed, "order"), draws.id_keys(self.user_ids))
+        luck = draws.mix(user_keys[self.user], draws.id_keys(self.item_ids)[self.item])
+        key = luck >> 32
+        if by_time:
+            key |= pd.factorize(self.time, sort=True)[0] << 31
+        order = np.argsort(key)
+        # A counting sort by user, which keeps the order within each.
+        by_user = sparse.csr_matrix(
+            (order, (self.user[order], np.arange(len(self)))), (self.shape[0], len(self))
+        )
+        places = np.empty(len(self), dtype=np.int32)
+        places[by_user.data] = np.arange(len(self)) - self.starts[self.user]
+        return places
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(*self._columns, draws.id_keys(self.user_ids), self.catalogue.digest)
+
+
+def mean_by(groups: np.ndarray, values: np.ndarray, size: int, prior: float = 0) -> np.ndarray:
+    """The mean of each group's values, NaNs aside, shrunk as if it held `prior` more zeros."""
+    present = ~np.isnan(values)
+    totals = np.bincount(groups[present], values[present], size)
+    counts = np.bincount(groups[present], minlength=size) + prior
+    return np.divide(totals, counts, out=np.full(size, np.nan), where=counts > 0)

@@ -1,0 +1,78 @@
+"""Cutting each user's history into what the platform, the agents and nobody may see."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from recsandbox.data.log import Log
+from recsandbox.data.scale import Scale
+from recsandbox.support.storage import digest
+
+Knows = Literal["train", "train+valid"]
+Shares = tuple[float, float, float]
+
+
+@dataclass(eq=False)
+class Knowledge:
+    """All that agents may learn from. It holds no row of `test`."""
+
+    log: Log
+    private: Log
+    """The rows of `log` that the platform has not seen."""
+    platform: Log
+    scale: Scale | None
+    by_time: bool
+    known_share: float
+    """The share of a user's whole history that `log` holds."""
+
+
+@dataclass(eq=False)
+class Split:
+    train: Log
+    valid: Log
+    test: Log
+    by_time: bool
+    shares: Shares
+    scale: Scale | None
+    notes: list[str] = field(default_factory=list)
+    """How the data was read, and what was dropped and why."""
+
+    def knowledge(self, knows: Knows) -> Knowledge:
+        if knows == "train":
+            log, private, share = self.train, self.valid.take(np.arange(0)), self.shares[0]
+        else:
+            log, private, share = self.train + self.valid, self.valid, 1 - self.shares[2]
+        return Knowledge(log, private, self.train, self.scale, self.by_time, share)
+
+    @cached_property
+    def held_out(self) -> Log:
+        return self.valid + self.test
+
+    @property
+    def cold_share(self) -> float:
+        """The share of `test` whose item has no `train` row."""
+        return float((self.train.popularity[self.test.item] == 0).sum() / max(len(self.test), 1))
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.train.digest, self.valid.digest, self.test.digest)
+
+
+def cut(log: Log, shares: tuple[float, ...], by_time: bool, seed: int) -> list[Log]:
+    """Cut each user's rows into consecutive parts. The first part keeps at least one row."""
+    places, sizes = log.places(by_time, seed), log.activity[log.user]
+    part = np.zeros(len(log), dtype=int)
+    for end in np.cumsum(shares)[:-1]:
+        part += places >= np.maximum(np.floor(end * sizes + 0.5), 1)
+    return [log.take(part == number) for number in range(len(shares))]
+
+
+def follows_in_time(earlier: Log, later: Log) -> bool:
+    """Whether someone else's split was cut by time, judged without `test`."""
+    if not (earlier.has_times and later.has_times):
+        return False
+    last = np.full(earlier.shape[0], -np.inf)
+    np.maximum.at(last, earlier.user, earlier.time)
+    return bool((later.time >= last[later.user]).mean() > 0.95 and np.ptp(earlier.time) > 0)

@@ -1,0 +1,113 @@
+"""From the cells of a column to ids, numbers and times. What is ambiguous is refused."""
+
+import warnings
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api import types
+from pandas.tseries.api import guess_datetime_format
+
+from recsandbox.support.errors import DataError
+
+BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "-", "\\n"]
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Cells as trimmed text, empty where they are missing."""
+    if types.is_float_dtype(cells) and (cells.dropna() % 1 == 0).all():
+        cells = cells.astype("Int64")  # one missing id turns a column of integers into floats
+    return cells.astype("str").fillna("").str.strip()
+
+
+def encode_ids(cells: pd.Series, were_text: bool) -> tuple[np.ndarray, pd.Index]:
+    """A row number for each cell, and the sorted ids that the numbers stand for.
+
+    A text file has no types, so its ids become integers if every one prints back unchanged.
+    """
+    codes, ids = pd.factorize(cells)
+    if not were_text and ids.str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
+        ids = ids.astype(np.int64)
+    order = ids.argsort()
+    return np.argsort(order).astype(np.int32)[codes], ids[order]
+
+
+def find_ids(cells: pd.Series, ids: pd.Index) -> np.ndarray:
+    """The row of each cell among `ids`, or -1."""
+    return ids.astype("str").get_indexer(as_text(cells))
+
+
+def as_numbers(cells: pd.Series, where: str) -> np.ndarray:
+    """Numbers with a decimal point or comma; NaN for a blank."""
+    if (numbers := _plain_numbers(cells)) is not None:
+        return numbers
+    codes, spellings = pd.factorize(as_text(cells))
+    spelled = pd.Series(spellings)
+    commas = spelled[spelled.str.contains(",")]
+    if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+").all():
+        raise DataError(
+            f"{where}: '{commas.iloc[0]}' may hold a decimal comma or a thousands separator. "
+            "Save the column as plain numbers."
+        )
+    parsed = pd.to_numeric(spelled.str.replace(",", "."), errors="coerce").astype(float)
+    wrong = spelled[~np.isfinite(parsed) & ~spelled.str.lower().isin(BLANKS)]
+    if len(wrong):
+        raise DataError(f"{where}: '{wrong.iloc[0][:60]}' is not a number. Mend or empty the cell.")
+    return parsed.to_numpy()[codes]
+
+
+def as_times(cells: pd.Series, where: str, date_format: str | None) -> np.ndarray:
+    """Numbers as they are, and dates as seconds since 1970; NaN for a blank."""
+    if types.is_datetime64_any_dtype(cells):
+        return _seconds(pd.to_datetime(cells, utc=True))
+    if date_format is None and (numbers := _plain_numbers(cells)) is not None:
+        return numbers
+    codes, spellings = pd.factorize(as_text(cells))
+    spelled = pd.Series(spellings).mask(spellings.str.lower().isin(BLANKS))
+    written = spelled.dropna()
+    if date_format is None and written.str.fullmatch(r"-?\d+([.,]\d+)?([eE]\+?\d+)?").all():
+        return as_numbers(cells, where)
+    readings, unread = [], written
+    for spelling in [date_format] if date_format else _date_formats(written.iloc[0]):
+        dates = pd.to_datetime(spelled, format=spelling, errors="coerce", utc=True)
+        unread = min(unread, spelled[dates.isna()].dropna(), key=len)
+        if dates.count() == len(written):
+            readings.append(_seconds(dates))
+    if not readings:
+        raise DataError(
+            f"{where}: cannot read the time '{unread.iloc[0][:60]}'. Spell all times alike, as in "
+            "2024-01-31 18:30, or set data.date_format."
+        )
+    if not all(np.array_equal(readings[0], other, equal_nan=True) for other in readings):
+        raise DataError(
+            f"{where}: dates such as '{written.iloc[0]}' may start with the day or the month. "
+            "Set data.date_format, for example to '%d/%m/%Y'."
+        )
+    return readings[0][codes]
+
+
+def _plain_numbers(cells: pd.Series) -> np.ndarray | None:
+    with suppress(pa.ArrowException):
+        numbers = pa.array(cells).cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        return None if np.isinf(numbers).any() else numbers
+    return None
+
+
+def _date_formats(example: str) -> list[str]:
+    if example[:4].isdigit() and example[4:5] == "-":
+        return ["ISO8601"]
+    with warnings.catch_warnings(action="ignore"):  # pandas warns when only one order can fit
+        guess = guess_datetime_format(example)
+    if guess and (guess.startswith("%Y") or "%m" not in guess):
+        return [guess] if "%m" in guess else ["mixed"]
+    if guess:
+        return [guess, guess.replace("%d", "\0").replace("%m", "%d").replace("\0", "%m")]
+    days = [f"%{a}{mark}%{b}{mark}%{y}" for a, b in ("dm", "md") for mark in "/.-" for y in "yY"]
+    clocks = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+    spellings = [day + clock for day in [*days, "%d-%b-%y"] for clock in clocks]
+    return [s for s in spellings if pd.notna(pd.to_datetime(example, format=s, errors="coerce"))]
+
+
+def _seconds(dates: pd.Series) -> np.ndarray:
+    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(dtype=float)

@@ -1,0 +1,1 @@
+"""The Mesa browsing model, the Gymnasium view of it, conversation and rewards."""

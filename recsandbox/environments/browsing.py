@@ -1,0 +1,204 @@
+"""The Mesa model: each step shows every active agent one page."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import mesa
+import numpy as np
+import pandas as pd
+
+from recsandbox.agents.actions import Page, Reaction, Visitors
+from recsandbox.agents.brain import Brain
+from recsandbox.environments import history
+from recsandbox.environments.history import BROWSING, EXHAUSTED, FAILED, LEFT, PAGE_LIMIT, Columns
+from recsandbox.environments.settings import SessionSettings
+from recsandbox.environments.visitor import Visitor
+from recsandbox.memory.store import Memory
+from recsandbox.recommenders.feed import Feed, Request
+from recsandbox.support.compiled import kernel
+
+Display = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+"""From agents, their items and those items' average ratings, to the ratings to display."""
+
+
+class BrowsingModel(mesa.Model):
+    """A shard of agents, whose state lives in arrays with one row for each."""
+
+    def __init__(
+        self,
+        agents: np.ndarray,
+        users: np.ndarray,
+        brain: Brain,
+        session: SessionSettings,
+        feed: Feed | None = None,
+        display: Display | None = None,
+    ) -> None:
+        super().__init__(rng=brain.mind.seed)
+        self.brain, self.session, self.feed, self.display = brain, session, feed, display
+        count, slots = len(agents), session.page_size * session.max_pages
+        self.rows = np.arange(count)
+        self.agent_ids, self.users = agents.astype(np.int64), users.astype(np.int32)
+        self.round, self.pages = np.zeros((2, count), np.int32)
+        self.ended = np.full(count, PAGE_LIMIT, np.int8)
+        self.emotions = np.zeros((count, 3))
+        self.shown = np.full((count, slots), -1, np.int32)
+        self.watched = np.zeros((count, slots), bool)
+        self.ratings = np.full((count, slots), np.nan)
+        self.watched_before = np.empty((count, 0), np.int32)
+        capacity = session.rounds * (slots + session.max_pages + 1)
+        self.memory = Memory(count, capacity, brain.item_vectors, brain.mind.settings.memory)
+        self.history: dict[str, list[Columns]] = {"impressions": [], "pages": [], "sessions": []}
+
+    @property
+    def agents(self) -> mesa.agent.AgentSet:
+        """Made on first use: a million light handles would still cost more than the run."""
+        _ = self._handles
+        return super().agents
+
+    @cached_property
+    def _handles(self) -> list[Visitor]:
+        return [Visitor(self, row) for row in range(len(self.rows))]
+
+    @property
+    def active(self) -> np.ndarray:
+        return np.flatnonzero(self.ended == BROWSING)
+
+    def visitors(self, rows: np.ndarray) -> Visitors:
+        return Visitors(rows, self.agent_ids[rows], self.users[rows], self.round[rows])
+
+    def step(self) -> None:
+        assert self.feed is not None, "a model with no recommender is driven through show()"
+        if not len(self.active):
+            self._start_round(self.feed)
+        rows = self.active
+        items = self._next_page(self.feed, rows)
+        empty = items[:, 0] < 0
+        self.ended[rows[empty]] = EXHAUSTED
+        if not empty.all():
+            page, reaction = self.show(rows[~empty], items[~empty])
+            self.history["impressions"].append(shown := history.impressions(page, reaction))
+            self.history["pages"].append(history.pages(page, reaction))
+            if self.feed.learns and len(shown["item"]):
+                self.feed.observe(self.feedback(shown))
+        if not len(self.active):
+            self.history["sessions"].append(self.close(self._in_round))
+            more_rounds = self.round.max() < self.session.rounds
+            self.running = bool(more_rounds and (self.ended != FAILED).any())
+
+    def begin(self, rows: np.ndarray) -> None:
+        """Start a session for these agents."""
+        self.round[rows] += 1
+        self.pages[rows], self.emotions[rows], self.ended[rows] = 0, 0, BROWSING
+        self.shown[rows], self.watched[rows] = -1, False
+        self.memory.start_round(rows)
+
+    def show(self, rows: np.ndarray, items: np.ndarray) -> tuple[Page, Reaction]:
+        """These agents react to a page each, remember it, and perhaps leave."""
+        visitors = self.visitors(rows)
+        displayed = self.brain.mind.average_ratings[items]
+        if self.display:
+            displayed = self.display(visitors.agent, items, displayed)
+        page = Page(visitors, self.pages[rows] + 1, items, displayed)
+        did = self.brain.react(page, self.memory, self.session.max_pages)
+        _advance(
+            rows, items, did.watched, did.rating, did.emotions, did.leaves, did.failed,
+            self.session.early_exit, self.pages, self.shown, self.watched, self.ratings,
+            self.emotions, self.ended,
+        )  # fmt: skip
+        self.memory.write(rows, items, did.watched, did.rating, did.emotions, did.thoughts)
+        return page, did
+
+    def close(self, rows: np.ndarray) -> Columns:
+        """Interview these agents, let them reflect, and sum up their sessions."""
+        asked = rows[self.ended[rows] != FAILED]
+        interview = self.brain.interview(self.visitors(asked), self.memory, self.emotions[asked])
+        self.memory.reflect(asked, interview.reflections)
+        self.ended[asked[np.isnan(interview.satisfaction)]] = FAILED
+        scale, at = self.brain.mind.knowledge.scale, rows.searchsorted(asked)
+        ratings = np.where(self.watched[rows], self.ratings[rows], np.nan)
+        columns = history.whose(self.visitors(rows)) | {
+            "pages": self.pages[rows],
+            "ended": self.ended[rows],
+            "satisfaction": np.full(len(rows), np.nan),
+            "shown": (self.shown[rows] >= 0).sum(axis=1),
+            "watched": self.watched[rows].sum(axis=1),
+            "liked": (ratings > (scale.liked_above if scale else np.inf)).sum(axis=1),
+            "rating_sum": np.nansum(ratings, axis=1),
+        }
+        columns["satisfaction"][at] = interview.satisfaction
+        for name, words in (
+            ("interview", interview.answers),
+            ("reflection", interview.reflections),
+        ):
+            if words is not None:
+                columns[name] = np.full(len(rows), "", object)
+                columns[name][at] = words
+        return columns
+
+    def feedback(self, shown: Columns) -> pd.DataFrame:
+        """What a platform would log of a page, in the user's own ids."""
+        log = self.brain.mind.knowledge.platform
+        ids = {"user_id": log.user_ids[shown["user"]], "item_id": log.item_ids[shown["item"]]}
+        public = ("agent_id", "round", "page", "slot", "watched", "rating")
+        return pd.DataFrame(ids | {name: shown[name] for name in public})
+
+    def _start_round(self, feed: Feed) -> None:
+        watched = np.hstack([self.watched_before, np.where(self.watched, self.shown, -1)])
+        most = (watched >= 0).sum(axis=1).max()
+        self.watched_before = (
+            -np.sort(-watched, axis=1)[:, :most] if most else watched[:, :0].copy()
+        )
+        self._in_round = np.flatnonzero(self.ended != FAILED)
+        self.begin(self._in_round)
+        feed.start_round(int(self.round.max()))
+        if feed.static:
+            whole_session = Request(
+                self.users, self.agent_ids, self.watched_before, self.shown.shape[1]
+            )
+            self._queue = feed.rank(whole_session).reshape(
+                len(self.rows), self.session.max_pages, -1
+            )
+
+    def _next_page(self, feed: Feed, rows: np.ndarray) -> np.ndarray:
+        if feed.static:
+            return self._queue[rows, self.pages[rows]]
+        exclude = np.hstack([self.watched_before[rows], self.shown[rows]])
+        return feed.rank(
+            Request(self.users[rows], self.agent_ids[rows], exclude, self.session.page_size)
+        )
+
+
+@kernel
+def _advance(
+    rows: np.ndarray,
+    items: np.ndarray,
+    watched: np.ndarray,
+    ratings: np.ndarray,
+    emotions: np.ndarray,
+    leaves: np.ndarray,
+    failed: np.ndarray,
+    early_exit: bool,
+    pages: np.ndarray,
+    all_shown: np.ndarray,
+    all_watched: np.ndarray,
+    all_ratings: np.ndarray,
+    last_emotions: np.ndarray,
+    ended: np.ndarray,
+) -> None:
+    size = items.shape[1]
+    for at, row in enumerate(rows):
+        if failed[at]:
+            ended[row] = FAILED
+            continue
+        for slot in range(size):
+            place = pages[row] * size + slot
+            all_shown[row, place] = items[at, slot]
+            all_watched[row, place] = watched[at, slot] and items[at, slot] >= 0
+            all_ratings[row, place] = ratings[at, slot]
+        for feeling in range(3):
+            last_emotions[row, feeling] = emotions[at, feeling]
+        pages[row] += 1
+        if pages[row] * size == all_shown.shape[1]:
+            ended[row] = PAGE_LIMIT
+        elif early_exit and leaves[at]:
+            ended[row] = LEFT

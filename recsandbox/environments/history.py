@@ -1,0 +1,61 @@
+"""What happened in a shard, as columns of row numbers."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from recsandbox.agents.actions import Page, Reaction, Visitors
+
+Columns = dict[str, np.ndarray]
+
+ENDINGS = ("left", "page_limit", "exhausted", "failed")
+LEFT, PAGE_LIMIT, EXHAUSTED, FAILED = range(4)
+BROWSING = -1
+
+
+def whose(visitors: Visitors) -> Columns:
+    return {"round": visitors.round, "agent_id": visitors.agent, "user": visitors.user}
+
+
+def impressions(page: Page, reaction: Reaction) -> Columns:
+    """One row for each item that was shown and answered."""
+    slots = page.items.shape[1]
+    columns = {name: values.repeat(slots) for name, values in whose(page.visitors).items()}
+    columns |= {
+        "page": page.number.repeat(slots),
+        "slot": np.tile(np.arange(1, slots + 1, dtype=np.int32), len(page.items)),
+        "item": page.items,
+        "p_watch": reaction.p_watch.astype(np.float32),
+        "aligned": reaction.aligned,
+        "watched": reaction.watched,
+        "expected_rating": reaction.expected_rating.astype(np.float32),
+        "rating": np.where(reaction.watched, reaction.rating, np.nan),
+        "would_rate": reaction.rating,
+    }
+    if reaction.feelings is not None:
+        columns["feeling"] = reaction.feelings
+    return _where(columns, ((page.items >= 0) & ~reaction.failed[:, None]).ravel())
+
+
+def pages(page: Page, reaction: Reaction) -> Columns:
+    """One row for each page: the emotional record."""
+    emotions = reaction.emotions.T.astype(np.float32)
+    columns = whose(page.visitors) | {"page": page.number}
+    columns |= dict(zip(("satisfaction", "boredom", "fatigue"), emotions, strict=True))
+    if reaction.thoughts is not None:
+        columns["thought"] = np.array(reaction.thoughts, dtype=object)
+    return _where(columns, ~reaction.failed)
+
+
+def _where(columns: Columns, kept: np.ndarray) -> Columns:
+    rows = slice(None) if kept.all() else kept
+    return {name: values.ravel()[rows] for name, values in columns.items()}
+
+
+def table(batches: Iterable[Columns]) -> pa.Table:
+    def array(values: np.ndarray) -> pa.Array:
+        return pa.array(values, pa.string() if values.dtype == object else None)
+
+    parts = [pa.table({name: array(values) for name, values in batch.items()}) for batch in batches]
+    return pa.concat_tables(parts, promote_options="default") if parts else pa.table({})

@@ -1,0 +1,1 @@
+"""Configs, studies, statistics, the run folder, the report and presets."""

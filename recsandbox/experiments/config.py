@@ -1,0 +1,214 @@
+"""A whole experiment's config: reading it, overriding keys, and describing it safely."""
+
+import copy
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import ConfigDict, Field, PositiveInt, field_validator
+
+from recsandbox.agents.settings import AgentSettings, Assumptions
+from recsandbox.data import named
+from recsandbox.data.loading import DataSettings
+from recsandbox.data.tables import read_text
+from recsandbox.environments.settings import SessionSettings
+from recsandbox.recommenders.spec import RecommenderSpec
+from recsandbox.support import plugins
+from recsandbox.support.errors import ConfigError
+from recsandbox.support.settings import Settings
+
+Source = str | Path | Mapping[str, Any]
+Overrides = Mapping[str, Any] | Iterable[str]
+
+NO_EFFECT_ON_RESULTS = ("execution", "data.path", "data.items")
+"""Keys that may change between a run and its resume. The data is known by its hash."""
+_SECRET = re.compile(r"(key|token|secret|password|authorization|auth|headers)$", re.IGNORECASE)
+
+
+class ExecutionSettings(Settings):
+    """How the work is done. Nothing here changes a result."""
+
+    batch_size: Annotated[int, Field(ge=1, le=10_000_000)] = 4096
+    """Agents in a shard: the unit of memory use and of resuming."""
+
+
+class Config(Settings):
+    """The top level. A study may add a section under its own name."""
+
+    model_config = ConfigDict(extra="allow")
+
+    study: Any = "compare"
+    """A built-in study, or your own as `file.py:Class`."""
+    seed: Annotated[int, Field(ge=0, lt=2**30)] = 0
+    """Decides the split, the training and the agents' luck."""
+    training_seeds: Annotated[PositiveInt, Field(le=100)] = 1
+    """How many times each recommender that takes a seed is trained. Intervals cover them all."""
+    recommenders: Annotated[list[RecommenderSpec], Field(min_length=1)] = [
+        RecommenderSpec.parse(name) for name in ("random", "popular", "als")
+    ]
+    """The recommenders to try."""
+    data: DataSettings = DataSettings()
+    agents: AgentSettings = AgentSettings()
+    session: SessionSettings = SessionSettings()
+    assumptions: Assumptions = Assumptions()
+    execution: ExecutionSettings = ExecutionSettings()
+
+    @field_validator("recommenders")
+    @classmethod
+    def _distinct(cls, specs: list[RecommenderSpec]) -> list[RecommenderSpec]:
+        names = [spec.name for spec in specs]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two are called '{twice}'. Name each, as in {{name: b, use: mf}}.")
+        return specs
+
+    def varied(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with other values at some dotted keys."""
+        return self.parse(_overridden(_plain(self), changes))
+
+    def described(self) -> dict[str, Any]:
+        """The resolved config as JSON, with no secret in it."""
+        return _redacted(json.loads(json.dumps(_plain(self), default=_label)))
+
+    def identity(self) -> dict[str, Any]:
+        """What makes this run differ from another: every key that bears on the results."""
+        defaults, keys = _flat(type(self)().described()), _flat(self.described())
+        return {
+            key: value
+            for key, value in keys.items()
+            if value != defaults.get(key) and not key.startswith(NO_EFFECT_ON_RESULTS)
+        }
+
+
+def read_config(source: Source, overrides: Overrides = ()) -> Config:
+    """From a file, whose paths are relative to it, or from a dict."""
+    if isinstance(source, Mapping):
+        given, folder = dict(source), Path.cwd()
+    else:
+        given, folder = _read_yaml(Path(source)), Path(source).parent
+    changes = overrides if isinstance(overrides, Mapping) else dict(map(_assignment, overrides))
+    return _anchored(Config.parse(_overridden(given, changes)), folder)
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise ConfigError(f"There is no config file {path}. Check the path.")
+    given = _yaml(read_text(path), path.name) or {}
+    if not isinstance(given, dict):
+        raise ConfigError(
+            f"{path.name} is not a config. Write `key: value` lines, as in `seed: 0`."
+        )
+    return given
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for at, (key, _) in enumerate(node.value):
+            if key.value in keys[:at]:  # YAML would silently keep only the last
+                raise yaml.MarkedYAMLError(
+                    None, None, f"'{key.value}' is there twice", key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+# YAML 1.1 reads 1e-3 as text, which a plug-in would then get as its learning rate.
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^-?\d+(\.\d*)?[eE][-+]?\d+$"), None
+)
+
+
+def _yaml(text: str, where: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "not text")
+        line = f", line {mark.line + 1}" if mark else ""
+        raise ConfigError(f"{where}{line}: {problem}. Mend the YAML there.") from None
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals or not key:
+        raise ConfigError(f"--set {text}: write it as key.path=value, such as agents.count=100.")
+    return key.strip(), _yaml(value, f"--set {key}")
+
+
+def _overridden(given: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    for key, value in changes.items():
+        given = _with(given, key.split("."), value, key)
+    return given
+
+
+def _with(section: Any, path: list[str], value: Any, key: str) -> Any:
+    if not path:
+        return value
+    step, section = path[0], {} if section is None else copy.copy(section)
+    if isinstance(section, list) and key.startswith("recommenders."):
+        entries = [_plain(RecommenderSpec.parse(entry, "recommenders")) for entry in section]
+        names = [entry["name"] for entry in entries]
+        if step not in names:
+            raise ConfigError(f"{key}: no recommender is called '{step}'. There are {names}.")
+        entries[names.index(step)] = _with(entries[names.index(step)], path[1:], value, key)
+        return entries
+    if not isinstance(section, dict):
+        raise ConfigError(
+            f"{key}: {section!r} is a value, so it has no key '{step}'. Shorten the key."
+        )
+    return section | {step: _with(section.get(step), path[1:], value, key)}
+
+
+def _anchored(config: Config, folder: Path) -> Config:
+    def path(value: Any) -> Any:
+        return (
+            str((folder / Path(value).expanduser()).resolve()) if isinstance(value, str) else value
+        )
+
+    changes = {
+        "study": plugins.anchored(config.study, folder),
+        "agents.brain": plugins.anchored(config.agents.brain, folder),
+        "data.items": path(config.data.items),
+    }
+    if not (isinstance(config.data.path, str) and config.data.path in named.NAMES):
+        changes["data.path"] = path(config.data.path)
+    changes["recommenders"] = [
+        _plain(spec)
+        | {"use": plugins.anchored(spec.use, folder)}
+        | {key: path(value) for key, value in spec.arguments.items() if key.endswith("path")}
+        for spec in config.recommenders
+    ]
+    return config.varied(changes)
+
+
+def _plain(value: Any) -> Any:
+    """Settings as dicts. Unlike `model_dump`, this leaves a user's own objects alone."""
+    if isinstance(value, Settings):
+        return {key: _plain(inner) for key, inner in value}
+    return [_plain(inner) for inner in value] if isinstance(value, list) else value
+
+
+def _label(value: Any) -> str:
+    return f"<{getattr(value, '__qualname__', type(value).__qualname__)}>"
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {
+            k: "(hidden)" if v and _SECRET.search(k) else _redacted(v) for k, v in value.items()
+        }
+    if isinstance(value, list):
+        return [_redacted(inner) for inner in value]
+    if isinstance(value, str) and "://" in value:
+        return re.sub(r"(?<=://)[^/]*@|\?.*", "", value)
+    return value
+
+
+def _flat(section: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in section.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat

@@ -1,0 +1,159 @@
+"""What a study works with: the data, the agents, and one verb that sets them browsing."""
+
+import copy
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from recsandbox.agents.brain import Brain, Mind
+from recsandbox.data.loading import load
+from recsandbox.data.log import Log
+from recsandbox.data.split import Split
+from recsandbox.environments.browsing import Display
+from recsandbox.experiments import metrics, shards
+from recsandbox.experiments.config import Config
+from recsandbox.experiments.folder import RunFolder
+from recsandbox.experiments.shards import Crowd, Job
+from recsandbox.experiments.trial import TABLES, Replicate, Trial
+from recsandbox.recommenders.feed import Feed, Request
+from recsandbox.recommenders.layers import SetAside
+from recsandbox.recommenders.spec import RecommenderSpec
+from recsandbox.support import draws, plugins, progress
+from recsandbox.support.errors import ConfigError, RecommenderError
+from recsandbox.support.storage import code_digest, digest
+
+BRAINS = {"fitted": "recsandbox.agents.fitted:FittedBrain"}
+OFFLINE_USERS = 10_000
+"""Offline metrics cover the agents' users, and a sample of this many in any case."""
+
+
+class Lab:
+    folder: RunFolder
+
+    def __init__(self, config: Config) -> None:
+        self.config, self.condition = config, "origin"
+        self.seconds: dict[str, float] = {}
+        self.trials: list[Trial] = []
+        """Every trial that the run folder's tables will hold."""
+        self.tables: dict[str, pd.DataFrame] = {}
+        """A study's own tables. Each is saved as a CSV file of its name."""
+        self.failures: list[str] = []
+        self._splits: dict[str, Split] = {}
+
+    def vary(self, condition: str, changes: Mapping[str, Any] | None = None) -> "Lab":
+        """This lab under another condition, with other values at some dotted config keys."""
+        other = copy.copy(self)
+        other.config, other.condition = self.config.varied(changes or {}), condition
+        if not all(
+            key.startswith(("session.", "recommenders", "training")) for key in changes or {}
+        ):
+            for made in ("mind", "brain", "crowd"):
+                vars(other).pop(made, None)
+        return other
+
+    @property
+    def split(self) -> Split:
+        key = digest(self.config.described()["data"], self.config.seed)
+        if key not in self._splits:
+            with progress.stage("Reading the data", self.seconds):
+                self._splits[key] = load(self.config.data, self.config.seed)
+        return self._splits[key]
+
+    @cached_property
+    def mind(self) -> Mind:
+        config = self.config
+        knowledge = self.split.knowledge(config.agents.knows)
+        return Mind(knowledge, config.agents, config.assumptions, config.seed)
+
+    @property
+    def brain_class(self) -> type[Brain]:
+        found = plugins.find(self.config.agents.brain, "brains", BRAINS)
+        if not (isinstance(found, type) and issubclass(found, Brain)):
+            raise ConfigError(f"agents.brain: {found!r} is not a brain. Subclass recsandbox.Brain.")
+        return found
+
+    @cached_property
+    def brain(self) -> Brain:
+        mind = self.mind
+        with progress.stage("Building the agents", self.seconds):
+            brain = self.brain_class(mind)
+            _ = brain.item_vectors
+        return brain
+
+    @cached_property
+    def crowd(self) -> Crowd:
+        ids, count = self.split.train.user_ids, self.config.agents.count
+        return Crowd.of(len(ids) if count == "all" else count, draws.id_keys(ids), self.config.seed)
+
+    def fit(self, spec: RecommenderSpec, log: Log | None = None, replicate: int = 0) -> Feed:
+        log = self.split.train if log is None else log
+        with progress.stage(f"Training {spec.name}", self.seconds):
+            return spec.fit(log, self.config.seed, replicate)
+
+    def try_all(self) -> list[Trial]:
+        """A trial of each of the config's recommenders. One that fails costs the others nothing."""
+        trials = []
+        for spec in self.config.recommenders:
+            try:
+                trials.append(self.simulate(spec))
+            except RecommenderError as error:
+                self.failures.append(str(error))
+        if not trials:
+            raise RecommenderError(self.failures[0])
+        return trials
+
+    def simulate(
+        self,
+        spec: RecommenderSpec,
+        make: Callable[[int], Feed] | None = None,
+        display: Display | None = None,
+        offline: bool = True,
+    ) -> Trial:
+        """Let the agents browse a recommender. Whatever an earlier attempt finished is kept.
+
+        `make` gives the feed for each training seed, if it is not just `spec` fitted on train.
+        """
+        seeds = range(self.config.training_seeds if spec.takes_seed else 1)
+        make = make or (lambda replicate: self.fit(spec, replicate=replicate))
+        replicates = [self._replicate(spec, seed, make, display, offline) for seed in seeds]
+        self.trials.append(Trial(spec.name, self.condition, self.split, replicates))
+        return self.trials[-1]
+
+    def _replicate(
+        self,
+        spec: RecommenderSpec,
+        seed: int,
+        make: Callable[[int], Feed],
+        display: Display | None,
+        offline: bool,
+    ) -> Replicate:
+        code = spec.fingerprint(), self.folder.own_code, code_digest(".")
+        folder = self.folder.parts / digest(spec.name, self.condition, seed, code)
+        in_shards = Replicate(folder, self.crowd.shards(self.config.execution.batch_size))
+        together = Replicate(folder, self.crowd.shards(self.crowd.count))
+        for stored in (in_shards, together):
+            if all(stored.path("sessions", shard).exists() for shard in stored.shards):
+                return stored
+        feed = make(seed)
+        replicate = together if feed.shares_learning else in_shards
+        job = Job(self.crowd, self.brain, self.config.session, feed, display)
+        label = spec.name if self.condition == "origin" else f"{spec.name} ({self.condition})"
+        if offline:
+            with progress.stage(f"Scoring {label} offline", self.seconds):
+                replicate.write("top", self._top(feed))
+        with progress.stage(f"Browsing {label}", self.seconds):
+            left = [s for s in replicate.shards if not replicate.path("sessions", s).exists()]
+            for shard, tables in shards.browse_all(job, left):
+                for name in TABLES:
+                    replicate.write(name, tables[name], shard)
+                progress.report(shard.stop, self.crowd.count, "agents")
+        return replicate
+
+    def _top(self, feed: Feed) -> pa.Table:
+        users = np.union1d(self.crowd.users, self.crowd.order[:OFFLINE_USERS]).astype(np.int32)
+        top = SetAside(feed, self.split.valid).rank(Request.outside_sessions(users, metrics.K))
+        return pa.table({"user": users} | {str(rank): items for rank, items in enumerate(top.T)})

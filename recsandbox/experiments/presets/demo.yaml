@@ -1,0 +1,2 @@
+data: {path: sample}
+recommenders: [random, popular, als, multvae, lightgcn]

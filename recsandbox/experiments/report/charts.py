@@ -1,0 +1,104 @@
+"""Small Matplotlib figures that read well in a grid, on a phone and in a paper."""
+
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from recsandbox.experiments.report.findings import Chart
+from recsandbox.experiments.statistics import Estimate
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+"""Okabe and Ito's palette, which colour-blind readers can tell apart."""
+_STYLE = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#888888",
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "text.parse_math": False,
+    "svg.hashsalt": "recsandbox",
+}
+
+
+def chart(
+    name: str, caption: str, draw: Callable[[Axes], None], height: float = 2.6, width: float = 3.6
+) -> Chart:
+    svg, pdf = io.StringIO(), io.BytesIO()
+    with rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # glyphs that a font lacks
+        figure = Figure(figsize=(width, height), layout="constrained")
+        draw(figure.subplots())
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+        figure.set_layout_engine("none")
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Chart(name=name, caption=caption, svg=svg.getvalue(), pdf=pdf.getvalue())
+
+
+def dots(name: str, caption: str, estimates: Mapping[str, Estimate], zero: bool = False) -> Chart:
+    """A dot and its interval for each label."""
+
+    def draw(axes: Axes) -> None:
+        values, margins = np.array([(e.value, e.margin) for e in estimates.values()]).T
+        axes.errorbar(values, range(len(values)), xerr=margins, fmt="o", ms=4, color=COLOURS[0])
+        axes.set_yticks(range(len(values)), [_short(label) for label in estimates])
+        axes.set(ylim=(len(values) - 0.5, -0.5), xlabel=name)
+        axes.locator_params("x", nbins=5)
+        axes.grid(axis="x")
+        if zero:
+            axes.axvline(0, color="#888888", lw=0.8)
+
+    return chart(name, caption, draw, height=0.7 + 0.25 * len(estimates))
+
+
+def lines(
+    name: str,
+    caption: str,
+    x_label: str,
+    x: Sequence[float],
+    series: Mapping[str, Sequence[Estimate]],
+) -> Chart:
+    """A line with its interval for each label."""
+
+    def draw(axes: Axes) -> None:
+        for colour, (label, points) in zip(cycle(COLOURS), series.items()):
+            values, margins = np.array([(e.value, e.margin) for e in points]).T
+            axes.plot(x, values, "o-", ms=3, color=colour, label=_short(label))
+            axes.fill_between(x, values - margins, values + margins, color=colour, alpha=0.15, lw=0)
+        axes.set(xlabel=x_label, ylabel=name, xticks=x[:: 1 + len(x) // 12])
+        axes.grid(axis="y")
+        legend(axes)
+
+    return chart(name, caption, draw, height=2.9)
+
+
+def bars(
+    name: str, caption: str, x_label: str, labels: Sequence[str], series: Mapping[str, np.ndarray]
+) -> Chart:
+    """Shares side by side."""
+
+    def draw(axes: Axes) -> None:
+        width, middles = 0.8 / len(series), np.arange(len(labels))
+        for at, (colour, (label, shares)) in enumerate(zip(cycle(COLOURS), series.items())):
+            axes.bar(middles - 0.4 + (at + 0.5) * width, shares, width, color=colour, label=label)
+        axes.set_xticks(middles, labels)
+        axes.set(xlabel=x_label, ylabel="share")
+        axes.grid(axis="y")
+        legend(axes)
+
+    return chart(name, caption, draw)
+
+
+def legend(axes: Axes) -> None:
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.2)
+
+
+def _short(label: str) -> str:
+    return label if len(label) <= 28 else label[:27] + "…"

@@ -1,0 +1,71 @@
+"""The sessions that the report lets one read, agent by agent."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from recsandbox.environments.history import ENDINGS
+from recsandbox.experiments import diary
+from recsandbox.experiments.lab import Lab
+from recsandbox.experiments.trial import TABLES, Trial
+
+MOST_TRIALS = 8
+MOST_AGENTS = 100
+MOST_IMPRESSIONS = 12_000
+"""Keeps the report small however large the run."""
+
+
+def gather(lab: Lab) -> dict[str, Any] | None:
+    trials = [trial for trial in lab.trials if trial.split is lab.split][:MOST_TRIALS]
+    if not trials:
+        return None
+    each = sum(len(trial.frame("impressions", most_agents=1)) for trial in trials)
+    count = int(np.clip(MOST_IMPRESSIONS // max(each, 1), 1, min(MOST_AGENTS, lab.crowd.count)))
+    users = lab.crowd.users_of(np.arange(count)).tolist()
+    return {
+        "total": lab.crowd.count,
+        "agents": [_profile(lab, user) for user in users],
+        "trials": [
+            {
+                "name": trial.recommender + f" ({trial.condition})" * (trial.condition != "origin"),
+                "visits": _visits(lab, trial, count),
+            }
+            for trial in trials
+        ],
+    }
+
+
+def _profile(lab: Lab, user: int) -> dict[str, Any]:
+    profiles = lab.mind.profiles
+    return {
+        "user": str(lab.split.train.user_ids[user]),
+        "traits": [
+            f"{name} {round(values[user], 2):g} (tier {profiles.tiers[name][user]})"
+            for name, values in profiles.traits.items()
+        ],
+        "words": [profiles.character(user), profiles.tastes(user), profiles.habits(user)],
+    }
+
+
+def _visits(lab: Lab, trial: Trial, count: int) -> list[list[dict[str, Any]]]:
+    titles = trial.split.train.catalogue.titles
+    rows: dict[tuple[int, str], list[dict[Any, Any]]] = defaultdict(list)
+    for table in TABLES:
+        for row in trial.frame(table, most_agents=count).to_dict("records"):
+            if table == "impressions":
+                row["title"] = titles[row["item"]][:200]
+            if table == "sessions":
+                row["ended"] = ENDINGS[row["ended"]]
+            rows[row["agent_id"], table].append(row)
+    memory, assumed = lab.config.agents.memory, lab.config.assumptions
+    return [
+        diary.visits(
+            rows[agent, "impressions"],
+            rows[agent, "pages"],
+            rows[agent, "sessions"],
+            memory,
+            assumed,
+        )
+        for agent in range(count)
+    ]

@@ -1,0 +1,55 @@
+"""What a study has to say. It is stored as findings.json, and every view is drawn from it."""
+
+from math import floor, isnan, log10
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from recsandbox.experiments.statistics import Estimate
+
+
+class Table(BaseModel):
+    name: str
+    caption: str = ""
+    columns: list[str]
+    rows: list[list[str]]
+    headline: bool = False
+    """Whether the terminal shows it too."""
+
+
+class Chart(BaseModel):
+    name: str
+    caption: str = ""
+    svg: str
+    pdf: bytes = Field(b"", exclude=True)
+
+
+class Section(BaseModel):
+    title: str
+    text: list[str] = []
+    tables: list[Table] = []
+    charts: list[Chart] = []
+
+
+class Findings(BaseModel):
+    title: str
+    verdict: str
+    cautions: list[str] = []
+    """How far to believe the verdict. They are shown with it."""
+    sections: list[Section] = []
+    subtitle: str = ""
+    explorer: dict[str, Any] | None = None
+
+
+def figure(estimate: Estimate, signed: bool = False) -> str:
+    """A value and the half-width of its interval, with as many digits as that supports."""
+    if isnan(estimate.value):
+        return "n/a"
+    margin = estimate.margin
+    digits = min(max(1 - floor(log10(margin)), 1), 3) if margin > 0 else 2
+    value = f"{estimate.value:{'+' * signed}.{digits}f}"
+    return value if isnan(margin) else f"{value} ±{margin:.{digits}f}"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    return "n/a" if value is None or isnan(value) else f"{value:.{digits}f}"

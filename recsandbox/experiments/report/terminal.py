@@ -1,0 +1,35 @@
+"""The headline of a run's findings, for the terminal."""
+
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from recsandbox.experiments.report.findings import Findings, Table
+
+
+def show(findings: Findings, report: Path) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 160
+    for section in findings.sections:
+        for table in section.tables:
+            if table.headline:
+                console.print(grid(table))
+    console.print(findings.verdict, style="bold", soft_wrap=True)
+    for caution in findings.cautions:
+        console.print(caution, soft_wrap=True)
+    console.print(f"\nReport: {report}", soft_wrap=True)
+
+
+def grid(table: Table) -> Grid:
+    shown = Grid(
+        box=box.SIMPLE_HEAD, title=Text(table.name), title_justify="left", padding=(0, 1, 0, 0)
+    )
+    for column in table.columns:
+        shown.add_column(Text(column), overflow="fold")
+    for row in table.rows:
+        shown.add_row(*map(Text, row))
+    return shown

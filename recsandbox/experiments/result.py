@@ -1,0 +1,66 @@
+"""A run folder, opened for reading."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from recsandbox.experiments.folder import FINISHED, INCOMPLETE, read_manifest
+from recsandbox.experiments.report.findings import Findings
+from recsandbox.support.errors import RecommenderError, RecsandboxError
+
+_LABELS = dict.fromkeys(("recommender", "condition", "better", "worse"), "str")
+
+
+class Result(Mapping[str, pd.DataFrame]):
+    """A run's tables by name, as `result["metrics"]` or `result.metrics`. Each is read on demand."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.report = folder, folder / "report.html"
+        self.manifest: dict[str, Any] = read_manifest(folder)
+        if self.manifest["status"] not in (FINISHED, INCOMPLETE):
+            raise RecsandboxError(f"The run in {folder} is not finished. Run it again to resume.")
+        self.findings = Findings.model_validate_json((folder / "findings.json").read_bytes())
+        files = sorted(folder.glob("[!.]*"))
+        self._files = {file.stem: file for file in files if file.suffix in (".parquet", ".csv")}
+        self._read: dict[str, pd.DataFrame] = {}
+
+    @property
+    def verdict(self) -> str:
+        return self.findings.verdict
+
+    def raise_if_incomplete(self) -> None:
+        if self.manifest["status"] == INCOMPLETE:
+            raise RecommenderError(
+                f"{self.manifest['error']} The other results are in {self.folder}."
+            )
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._read:
+            file = self._files[name]
+            if file.suffix == ".parquet":
+                self._read[name] = pd.read_parquet(file)
+            else:
+                table = pd.read_csv(file, dtype=_LABELS, keep_default_na=False, na_values=[""])
+                self._read[name] = table.replace(r"^'(?=[=+\-@\t\r])", "", regex=True)
+        return self._read[name]
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name.startswith("_") or name not in self._files:
+            raise AttributeError(f"This run has no table '{name}'.")
+        return self[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def __repr__(self) -> str:
+        return f"<Result in {self.folder}: {', '.join(self)}>"
+
+
+def open_run(folder: str | Path) -> Result:
+    """The tables and findings of a finished run."""
+    return Result(Path(folder))

@@ -1,0 +1,110 @@
+"""Means with intervals whose unit is the real user, and paired differences between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+LEVEL = 0.95
+
+
+@dataclass(eq=False)
+class Estimate:
+    """A mean over sessions. A user's clones and rounds count as one draw, not as many.
+
+    The standard error is the one that resampling users converges to, in closed form.
+    """
+
+    by_seed: np.ndarray
+    """The mean under each training seed."""
+    influence: np.ndarray
+    """Training seeds × users: how far each user pulls that mean."""
+    present: np.ndarray
+    """Which users have any value."""
+
+    @classmethod
+    def of(cls, values: np.ndarray, users: np.ndarray, size: int) -> Self:
+        """The mean of `values`, NaNs aside, where `users` says whose each is, out of `size`."""
+        values = np.asarray(values, dtype=float)
+        known = ~np.isnan(values)
+        counts = np.bincount(users[known], minlength=size)
+        totals = np.bincount(users[known], values[known], size)
+        mean = totals.sum() / counts.sum() if known.any() else np.nan
+        influence = (totals - mean * counts) / max(counts.sum(), 1)
+        return cls(np.array([mean]), influence[None], counts > 0)
+
+    @classmethod
+    def over_seeds(cls, estimates: Sequence["Estimate"]) -> Self:
+        return cls(
+            np.concatenate([estimate.by_seed for estimate in estimates]),
+            np.vstack([estimate.influence for estimate in estimates]),
+            np.any([estimate.present for estimate in estimates], axis=0),
+        )
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """The difference, paired by user."""
+        present = self.present | other.present
+        return Estimate(self.by_seed - other.by_seed, self.influence - other.influence, present)
+
+    @property
+    def value(self) -> float:
+        return float(self.by_seed.mean())
+
+    @property
+    def users(self) -> int:
+        return int(self.present.sum())
+
+    @cached_property
+    def _error(self) -> tuple[float, float]:
+        """The standard error, and its degrees of freedom by Satterthwaite's rule."""
+        users, seeds = self.users, len(self.by_seed)
+        if users < 2:
+            return np.nan, 1
+        shared = self.influence.mean(axis=0)
+        of_users = shared @ shared * users / (users - 1)
+        if seeds == 1 or not of_users:
+            return float(np.sqrt(of_users)), users - 1
+        # Part of the spread between seeds is user-level noise, which is already counted.
+        counted = np.square(self.influence - shared).sum() / (seeds - 1)
+        of_seeds = max(self.by_seed.var(ddof=1) - counted, 0) / seeds
+        total = of_users + of_seeds
+        freedom = total**2 / (of_users**2 / (users - 1) + of_seeds**2 / (seeds - 1))
+        return float(np.sqrt(total)), freedom
+
+    @property
+    def error(self) -> float:
+        return self._error[0]
+
+    @property
+    def margin(self) -> float:
+        return float(special.stdtrit(self._error[1], (1 + LEVEL) / 2) * self.error)
+
+    @property
+    def low(self) -> float:
+        return self.value - self.margin
+
+    @property
+    def high(self) -> float:
+        return self.value + self.margin
+
+    @property
+    def p_value(self) -> float:
+        """Two-sided, against a true value of zero."""
+        if not self.error > 0:
+            return float(np.isnan(self.error) or self.value == 0)
+        return float(2 * special.stdtr(self._error[1], -abs(self.value) / self.error))
+
+    def row(self) -> dict[str, float]:
+        return {"value": self.value, "low": self.low, "high": self.high}
+
+
+def holm(p_values: Sequence[float]) -> np.ndarray:
+    """P-values adjusted so that the chance of any false finding stays at the stated level."""
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    scaled = np.asarray(p_values, dtype=float)[order] * np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
+    return adjusted

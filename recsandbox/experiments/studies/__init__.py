@@ -1,0 +1,44 @@
+"""One module a study. Each arranges the lab's trials and says what they show."""
+
+import re
+from abc import abstractmethod
+
+from recsandbox.experiments.config import Config
+from recsandbox.experiments.lab import Lab
+from recsandbox.experiments.report.findings import Findings
+from recsandbox.support import plugins
+from recsandbox.support.errors import ConfigError, suggest
+from recsandbox.support.settings import Settings
+
+STUDIES = {"compare": "recsandbox.experiments.studies.compare:Compare"}
+
+
+class Study(Settings):
+    """A study's fields are its section of the config, which has the study's name."""
+
+    @property
+    def name(self) -> str:
+        return _section_name(type(self))
+
+    @abstractmethod
+    def conduct(self, lab: Lab) -> Findings: ...
+
+
+def study_of(config: Config) -> Study:
+    study = plugins.find(config.study, "studies", STUDIES)
+    if not (isinstance(study, type) and issubclass(study, Study)):
+        raise ConfigError(f"study: {study!r} is not a study. Subclass recsandbox.Study.")
+    name, sections = _section_name(study), dict(config.model_extra or {})
+    own = sections.pop(name, None) or sections.pop(name.replace("-", "_"), None)
+    for key in sections:
+        if key in STUDIES:
+            raise ConfigError(f"config: '{key}' is a section of another study. Add `study: {key}`.")
+        raise ConfigError(
+            f"config: unknown key '{key}'. {suggest(key, [*Config.model_fields, name])}"
+        )
+    return study.parse(own or {}, name)
+
+
+def _section_name(study: type) -> str:
+    """FilterBubble's section is filter-bubble."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", study.__name__).lower()

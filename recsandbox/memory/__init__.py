@@ -1,0 +1,1 @@
+"""Factual and emotional records, their FAISS store, retrieval and reflection."""

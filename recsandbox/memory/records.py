@@ -1,0 +1,48 @@
+"""The kinds of record, and how each reads as a sentence. Sentences are made only when read."""
+
+from math import isnan
+from typing import NamedTuple
+
+import numpy as np
+
+FACT, EMOTION, REFLECTION = 0, 1, 2
+
+FIELDS = 8
+ROUND, PAGE, TIME, KIND, IMPORTANCE = range(5)
+"""Fields of every record. Time counts pages seen, and a rest between rounds as several more."""
+ITEM, WATCHED, RATING = range(5, 8)
+"""The remaining fields of a fact."""
+SATISFACTION, BOREDOM, FATIGUE = range(5, 8)
+"""The remaining fields of an emotion or a reflection, each from 0 to 1."""
+
+
+class Records(NamedTuple):
+    """Once an agent's places are full, a new record replaces its oldest."""
+
+    clock: np.ndarray
+    """Each agent's current round, page and time, which stamp what it writes."""
+    written: np.ndarray
+    """How many records each agent has ever written."""
+    vectors: np.ndarray
+    """Agents × places × dimensions."""
+    fields: np.ndarray
+    """Agents × places × `FIELDS`."""
+
+
+def fact_sentence(title: str, watched: bool, rating: float) -> str:
+    if not watched:
+        return f"I skipped {title}."
+    return f"I watched {title}." if isnan(rating) else f"I watched {title} and gave it {rating:g}."
+
+
+def emotion_sentence(page: int, satisfaction: float, boredom: float, fatigue: float) -> str:
+    return f"After page {page} I felt {feelings(satisfaction, boredom, fatigue)}."
+
+
+def reflection_sentence(visit: int, satisfaction: float, boredom: float, fatigue: float) -> str:
+    return f"Looking back, visit {visit} left me {feelings(satisfaction, boredom, fatigue)}."
+
+
+def feelings(satisfaction: float, boredom: float, fatigue: float) -> str:
+    mood = ("let down", "unmoved", "pleased", "delighted")[min(int(satisfaction * 4), 3)]
+    return " and ".join([mood] + ["bored"] * int(boredom > 0.5) + ["tired"] * int(fatigue > 0.5))

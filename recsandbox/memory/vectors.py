@@ -1,0 +1,28 @@
+"""Compact vectors for items, which records about them are stored under."""
+
+import numpy as np
+
+from recsandbox.data import matrices
+from recsandbox.data.log import Log
+from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest
+
+DIMENSIONS = 32
+
+
+def from_log(log: Log) -> np.ndarray:
+    """Alike where items share genres or an audience. Needs no download."""
+
+    def learn() -> Arrays:
+        scaled = matrices.degree_scaled(log.matrix, 0.5, 0.5)
+        audience = matrices.spectrum(scaled, DIMENSIONS + 1, seed=0)[:, 1:]
+        parts = (audience, log.catalogue.genres)
+        return {"vectors": compact(np.hstack([matrices.unit_rows(part) for part in parts]))}
+
+    return cached_arrays(digest(log.digest, code_digest("memory", "data")), learn)["vectors"]
+
+
+def compact(vectors: np.ndarray) -> np.ndarray:
+    """Unit vectors along the main axes. Centred, so that unrelated items are unlike."""
+    centred = vectors - vectors.mean(axis=0)
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :DIMENSIONS]
+    return np.ascontiguousarray(matrices.unit_rows(centred @ axes), dtype=np.float32)

@@ -1,0 +1,1 @@
+"""The open interface, the built-in models, adapters and the conformance check."""

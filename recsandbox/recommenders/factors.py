@@ -1,0 +1,55 @@
+"""What every learned built-in becomes once trained: a vector for each user and each item."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from recsandbox.data.log import Log
+from recsandbox.support.settings import Settings
+from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest
+
+Dimensions = Annotated[int, Field(ge=1, le=1024)]
+
+
+class FactorModel(ABC):
+    """Subclasses say how to learn the vectors. Caching and scoring are shared."""
+
+    Options: ClassVar[type[Settings]]
+
+    def __init__(self, seed: int = 0, **options: Any) -> None:
+        self.seed = seed
+        self.options: Any = self.Options.parse(options)
+
+    @abstractmethod
+    def learn(self, log: Log) -> tuple[np.ndarray, np.ndarray]:
+        """User vectors and item vectors, whose dot product is the score."""
+
+    def fit(self, log: Log) -> None:
+        def learned() -> Arrays:
+            users, items = self.learn(log)
+            return {"users": users, "items": items}
+
+        settings = type(self).__qualname__, self.options.model_dump(), self.seed
+        key = digest(settings, log.digest, code_digest("recommenders", "data"))
+        ours = type(self).__module__.startswith("recsandbox.")  # a user's subclass may be edited
+        factors = cached_arrays(key, learned) if ours else learned()
+        self.user_ids = log.user_ids
+        self.users = _on_grid(factors["users"], axis=1)
+        self.items = _on_grid(factors["items"], axis=None).T.copy()
+
+    def score(self, user_ids: Sequence[Any]) -> np.ndarray:
+        return self.users[self.user_ids.get_indexer(user_ids)] @ self.items
+
+
+def _on_grid(vectors: np.ndarray, axis: int | None) -> np.ndarray:
+    """Round to 1/4096 of the longest vector, or of each vector if `axis` is 1.
+
+    Every partial sum of a dot product then fits float32's 24 bits exactly, so scores do not depend
+    on the order in which BLAS adds them up, which changes with the batch size and the processor.
+    """
+    longest = np.linalg.norm(vectors, axis=1, keepdims=True).max(axis=axis, keepdims=True)
+    step = 2.0 ** np.ceil(np.log2(np.maximum(longest, 1e-9) / 4064))
+    return (np.round(vectors / step) * step).astype(np.float32)

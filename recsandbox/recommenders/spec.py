@@ -1,0 +1,98 @@
+"""One entry of a config's `recommenders` list, and how it becomes a fitted feed."""
+
+import inspect
+import uuid
+from typing import Any
+
+import numpy as np
+from pydantic import ConfigDict, model_validator
+
+from recsandbox.data.log import Log
+from recsandbox.recommenders.feed import Feed
+from recsandbox.support import plugins
+from recsandbox.support.errors import ConfigError, RecsandboxError, suggest
+from recsandbox.support.settings import Settings
+
+BUILT_IN = {
+    "random": "recsandbox.recommenders.baselines:Random",
+    "popular": "recsandbox.recommenders.baselines:Popular",
+    "mf": "recsandbox.recommenders.pairwise:MF",
+    "als": "recsandbox.recommenders.als:ALS",
+    "multvae": "recsandbox.recommenders.multvae:MultVAE",
+    "lightgcn": "recsandbox.recommenders.pairwise:LightGCN",
+    "rankings": "recsandbox.recommenders.rankings:Rankings",
+}
+
+
+class RecommenderSpec(Settings):
+    """A name alone, or these keys. Any other key is an argument of the recommender."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+    """What the tables call it. By default, what it uses."""
+    use: Any
+    """A built-in, `file.py:Class`, `module:Class` or an entry point; from Python, the thing itself."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, given: Any) -> Any:
+        given = dict(given) if isinstance(given, dict) else {"use": given}
+        use = given.setdefault("use", given.get("name"))
+        if use is None or isinstance(use, int | float | list):
+            raise ValueError("say what to use, as in `mf` or {name: mine, use: 'file.py:Class'}.")
+        label = use if isinstance(use, str) else getattr(use, "__name__", type(use).__name__)
+        return given | {"name": str(given.get("name", label.rpartition(":")[2]))}
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+    @property
+    def target(self) -> Any:
+        return plugins.find(self.use, "recommenders", BUILT_IN)
+
+    @property
+    def takes_seed(self) -> bool:
+        target = self.target
+        return inspect.isclass(target) and "seed" in inspect.signature(target).parameters
+
+    def fingerprint(self) -> str:
+        """Stored results stand only while this is unchanged. A live object's never do."""
+        if not isinstance(self.use, str) or getattr(self.target, "live", False):
+            return uuid.uuid4().hex
+        if self.use in BUILT_IN:
+            self.build(seed=0)  # cheap, and a wrong option is then refused before any work
+        return plugins.fingerprint(
+            None if self.use in BUILT_IN else self.target, self.arguments.values()
+        )
+
+    def build(self, seed: int, replicate: int = 0) -> Any:
+        """An unfitted model. Each replicate trains from another seed."""
+        target, arguments = self.target, self.arguments
+        if not inspect.isclass(target):
+            return target
+        if self.takes_seed:
+            first = arguments.get("seed", seed)
+            if type(first) is not int or not 0 <= first < 2**31:
+                raise ConfigError(f"Recommender '{self.name}': seed must be a whole number from 0.")
+            arguments["seed"] = first + 1009 * replicate
+        try:
+            return target(**arguments)
+        except RecsandboxError as error:
+            detail = str(error).removeprefix("config: ")
+            raise type(error)(f"Recommender '{self.name}': {detail}") from None
+        except Exception as error:
+            accepted = list(inspect.signature(target).parameters)
+            unknown = [key for key in arguments if key not in accepted]
+            hint = f" {suggest(unknown[0], accepted)}" if unknown and accepted else ""
+            raise ConfigError(
+                f"Recommender '{self.name}' could not be made: {plugins.blame(error)}.{hint}"
+            ) from error
+
+    def fit(self, log: Log, seed: int, replicate: int = 0) -> Feed:
+        feed = Feed(self.name, self.build(seed, replicate), log)
+        if hasattr(feed.model, "fit"):
+            with feed.blamed("fit"):
+                feed.model.fit(log.take(np.arange(len(log))))  # a copy that it is free to change
+        return feed

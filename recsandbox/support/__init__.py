@@ -1,0 +1,1 @@
+"""Plumbing that every layer shares: errors, settings, keyed draws, caching and progress."""

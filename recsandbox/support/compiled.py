@@ -1,0 +1,24 @@
+"""The decorator for the few inner loops that Numba compiles.
+
+A loop over rows gives each row the same bits at any batch size, which BLAS does not promise, and
+costs no more for one agent than its share of a batch.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reordering sums lets them vectorise. NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """For a kernel's helpers: a real call would count references to every array that it passes."""
+    return cast(Function, njit(inline="always", **_OPTIONS)(function))

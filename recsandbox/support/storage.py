@@ -1,0 +1,73 @@
+"""Writing that survives a kill, and the cache of fitted arrays."""
+
+import hashlib
+import json
+import os
+import uuid
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+Arrays = dict[str, np.ndarray]
+
+
+def cache_folder() -> Path:
+    folder = Path(os.environ.get("RECSANDBOX_CACHE") or platformdirs.user_cache_dir("recsandbox"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def digest(*parts: object) -> str:
+    """A short hash of arrays, bytes and anything that JSON can hold."""
+    state = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            state.update(np.ascontiguousarray(part).data)
+        elif isinstance(part, bytes):
+            state.update(part)
+        else:
+            state.update(json.dumps(part, sort_keys=True, default=str).encode())
+        state.update(b"\0")
+    return state.hexdigest()[:20]
+
+
+@cache
+def code_digest(*packages: str) -> str:
+    """A hash of our own source, so that an upgrade is never served an older version's models."""
+    root = Path(__file__).parents[1]
+    files = sorted(file for package in packages for file in (root / package).rglob("*.py"))
+    return digest(*(file.read_bytes() for file in files))
+
+
+def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
+    """The arrays stored under `key`, computed and stored first if they are absent or damaged."""
+    path = cache_folder() / "models" / f"{key}.npz"
+    with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile):
+        with path.open("rb") as file, np.load(file) as stored:
+            return dict(stored)
+    arrays = compute()
+    with replacing(path) as scratch:
+        np.savez(scratch, allow_pickle=False, **arrays)
+    return arrays
