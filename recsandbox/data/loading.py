@@ -40,7 +40,8 @@ class DataSettings(Settings):
     date_format: str | None = None
     """A `strptime` format, for dates that could be read in two ways."""
     split: Literal["time", "random", "paper"] | None = None
-    """By time where there are times, else at random. `paper` is Agent4Rec's 1,000-user protocol."""
+    """By time where there are times, else at random. `paper` is Agent4Rec's 1,000-user protocol.
+    For data that is already split, this only says how it was cut."""
     shares: tuple[Share, Share, Share] | None = None
     """Train, valid and test: 0.6, 0.2 and 0.2, or the paper's 0.4, 0.3 and 0.3."""
     liked_above: float | None = None
@@ -74,10 +75,14 @@ def load(settings: DataSettings, seed: int = 0) -> Split:
     items = None if settings.items is None else _existing(settings.items, "data.items")
     tables = read_tables(source, items, {str(k): name for k, name in settings.columns.items()})
     logs = build_logs(tables, settings.noun, settings.date_format, notes)
+    if settings.split == "time" and not next(iter(logs.values())).has_times:
+        raise DataError("data.split is 'time', but the log has no times. Use 'random'.")
     if "all" in logs:
         parts, by_time, shares = _cut_log(logs["all"], settings, seed, notes)
     else:
         parts, by_time, shares = _take_parts(logs, settings, seed, notes)
+    # What is only inferred from a ready-made valid file must not reach the recommenders.
+    parts[0].precedes_held_out = by_time and ("all" in logs or settings.split == "time")
     scale = Scale.of(parts[0].rating, settings.liked_above)
     if scale is None:
         parts = [replace(part, rating=np.full(len(part), np.nan)) for part in parts]
@@ -102,8 +107,6 @@ def _existing(source: Any, key: str) -> Path | pd.DataFrame:
 def _cut_log(
     log: Log, settings: DataSettings, seed: int, notes: list[str]
 ) -> tuple[list[Log], bool, Shares]:
-    if settings.split == "time" and not log.has_times:
-        raise DataError("data.split is 'time', but the log has no times. Use 'random'.")
     by_time = log.has_times and settings.split in ("time", None)
     if settings.split != "paper":
         shares = settings.shares or DEFAULT_SHARES
@@ -136,8 +139,6 @@ def _paper_users(log: Log, settings: DataSettings, seed: int) -> Log:
 def _take_parts(
     logs: dict[str, Log], settings: DataSettings, seed: int, notes: list[str]
 ) -> tuple[list[Log], bool, Shares]:
-    if settings.split in ("time", "random"):
-        raise DataError("The data is already split, so data.split cannot apply. Remove that key.")
     if "valid" not in logs:
         notes.append("There is no valid file, so a fifth of train serves as valid.")
         train = logs["train"]
@@ -152,4 +153,5 @@ def _take_parts(
     sizes = np.array([len(train), len(logs["valid"]), len(logs["test"])])
     first, _, last = np.maximum(np.round(sizes / sizes.sum(), 2), 0.005).tolist()
     shares = settings.shares or (first, round(max(1 - first - last, 0), 3), last)
-    return [train, valid, test], follows_in_time(train, valid), shares
+    by_time = settings.split == "time" or (not settings.split and follows_in_time(train, valid))
+    return [train, valid, test], by_time, shares

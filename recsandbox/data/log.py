@@ -26,6 +26,8 @@ class Log:
     """NaN where there is none."""
     time: np.ndarray
     """NaN where there is none."""
+    precedes_held_out: bool = False
+    """Whether the rows to be predicted come later than these, as under a split by time."""
 
     def __len__(self) -> int:
         return len(self.user)
@@ -148,9 +150,18 @@ class Log:
         places[by_user.data] = np.arange(len(self)) - self.starts[self.user]
         return places
 
+    def recency_weights(self, strength: float) -> np.ndarray:
+        """A weight for each row, averaging 1, that favours the end of a history if that helps."""
+        if not self.precedes_held_out:
+            return np.ones(len(self), np.float32)
+        along = (self.places(by_time=True) + 0.5) / self.activity[self.user]
+        weights = np.exp(strength * along, dtype=np.float32)
+        return 0.2 + 0.8 * weights / weights.mean()
+
     @cached_property
     def digest(self) -> str:
-        return digest(*self._columns, draws.id_keys(self.user_ids), self.catalogue.digest)
+        ids = draws.id_keys(self.user_ids), self.catalogue.digest
+        return digest(*self._columns, *ids, self.precedes_held_out)
 
 
 def mean_by(groups: np.ndarray, values: np.ndarray, size: int, prior: float = 0) -> np.ndarray:

@@ -78,6 +78,11 @@ class RunFolder:
         for leftover in self.path.glob(".*.partial*"):
             leftover.unlink()
 
+    def release_if_unused(self) -> None:
+        """A run that stopped before it stored anything must not keep its mended config out."""
+        if not any(self.parts.glob("*/*")) and len(list(self.path.glob("[!.]*"))) == 1:
+            (self.path / "manifest.json").unlink()
+
     def _read_own(self, identity: dict[str, Any]) -> None:
         if not any(not entry.name.startswith(".") for entry in self.path.glob("*")):
             return

@@ -64,6 +64,7 @@ def _conduct(study: Study, lab: Lab) -> None:
     except BaseException as error:
         reason = str(error) if isinstance(error, RecsandboxError) else type(error).__name__
         folder.note(status=STOPPED, error=reason, seconds=lab.seconds)
+        folder.release_if_unused()
         if isinstance(error, KeyboardInterrupt):
             progress.console.print("Stopped. The same command again resumes.")
         raise

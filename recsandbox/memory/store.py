@@ -1,7 +1,7 @@
 """The memory of a shard of agents: one flat FAISS index, with a block of it for each agent."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import faiss
 import numpy as np
@@ -25,7 +25,7 @@ class Memory:
         shape, dim = (agents, min(capacity, MOST_RECORDS)), item_vectors.shape[1]
         # Shards run side by side, and a second OpenMP team would fight torch's for the cores.
         faiss.omp_set_num_threads(1)
-        self.index = faiss.IndexFlatIP(dim)
+        self.index: Any = faiss.IndexFlatIP(dim)
         self.index.codes.resize(shape[0] * shape[1] * self.index.code_size)
         self.index.ntotal = shape[0] * shape[1]
         # A view of the index's own storage, so that a record can be replaced in place.
@@ -36,7 +36,7 @@ class Memory:
             vectors=vectors.reshape(*shape, dim),
             fields=np.zeros((*shape, records.FIELDS), np.float32),
         )
-        self.words: dict[tuple[int, int, int, int], str] = {}
+        self.words: dict[tuple[int, ...], str] = {}
         """An agent's own words for a record, by row, kind, round and page."""
 
     def forget(self, rows: np.ndarray) -> None:

@@ -11,7 +11,12 @@ from recsandbox.data.log import Log
 from recsandbox.support.settings import Settings
 from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest
 
-Dimensions = Annotated[int, Field(ge=1, le=1024)]
+
+class FactorOptions(Settings):
+    dim: Annotated[int, Field(ge=1, le=1024)] = 64
+    """The length of each vector."""
+    recency: Annotated[float, Field(ge=0, le=20)] = 5
+    """Under a split by time, how strongly a user's later rows are favoured. 0 weighs all alike."""
 
 
 class FactorModel(ABC):

@@ -15,9 +15,9 @@ DEPTH = 50
 
 class Holdout:
     def __init__(self, log: Log, seed: int) -> None:
-        self.rest, self.hidden = cut(log, (1 - SHARE, SHARE), by_time=False, seed=seed + 1)
+        self.rest, self.hidden = cut(log, (1 - SHARE, SHARE), log.precedes_held_out, seed + 1)
         if not len(self.hidden):  # nobody has enough rows for a tenth of them to be one
-            self.rest, self.hidden = cut(log, (0.5, 0.5), by_time=False, seed=seed + 1)
+            self.rest, self.hidden = cut(log, (0.5, 0.5), log.precedes_held_out, seed + 1)
         judged = np.flatnonzero(self.hidden.activity)
         self.users = np.sort(draws.generator(seed, "holdout").permutation(judged)[:MOST_USERS])
 

@@ -33,14 +33,16 @@ class _Autoencoder(Objective):
 
     def __init__(self, log: Log, options: Any) -> None:
         super().__init__()
-        self.dropout, self.beta = options.dropout, options.beta
+        self.dropout, self.beta, self.recency = options.dropout, options.beta, options.recency
         self.encoder = torch.nn.Parameter(torch.randn(log.shape[1], 2 * options.dim) * 0.01)
         self.encoder_bias = torch.nn.Parameter(torch.zeros(2 * options.dim))
         self.decoder = torch.nn.Linear(options.dim, log.shape[1])
         self.decoder.bias.data = torch.tensor(np.log(log.popularity + 0.5), dtype=torch.float32)
 
     def use(self, log: Log) -> None:
-        self.histories = matrices.degree_scaled(log.matrix, 0.5, 0)
+        self.histories = matrices.degree_scaled(
+            log.weighted(log.recency_weights(self.recency)), 0.5, 0
+        )
         self.activity = self.tensor(log.activity)
         self.weights = self.tensor(user_weights(log))
 
@@ -70,7 +72,7 @@ class _Autoencoder(Objective):
             owner = torch.repeat_interleave(activity.long())
             likelihood = functional.log_softmax(self.decoder(code), dim=1)[owner, items]
             prior = self.beta * (divergence * activity) @ weights / self.activity.mean()
-            yield (prior - likelihood @ weights[owner]) / len(users)
+            yield (prior - likelihood @ (values * (weights * activity.sqrt())[owner])) / len(users)
 
     def factors(self) -> tuple[torch.Tensor, torch.Tensor]:
         mean, _ = self._encode(*self._bags(slice(None)))

@@ -44,13 +44,14 @@ class _Ranking(Objective):
     def __init__(self, log: Log, options: Any, layers: int) -> None:
         super().__init__()
         self.layers, (self.users, self.items) = layers, log.shape
+        self.recency = options.recency
         start = torch.randn(self.users + self.items, options.dim) * (0.1 if layers else 0.01)
         self.vectors = torch.nn.Parameter(start)
         rows_each = len(log) / (self.users + np.count_nonzero(log.popularity))
         self.regularisation = options.regularisation * min(REFERENCE_ROWS / rows_each, 1)
 
     def use(self, log: Log) -> None:
-        weights = user_weights(log)[log.user]
+        weights = user_weights(log)[log.user] * log.recency_weights(self.recency)
         self.weights = self.tensor(weights)
         self.pairs = self.tensor(np.stack([log.user, log.item + self.users]), torch.long)
         # A vector's penalty grows with its use, but more slowly, so that evidence wins in the end.
@@ -65,9 +66,13 @@ class _Ranking(Objective):
         if self.layers:
             half = matrices.degree_scaled(log.matrix, 0.5, 0.5)
             graph = sparse.bmat([[None, half], [half.T, None]], format="csr")
-            parts = (torch.from_numpy(part) for part in (graph.indptr, graph.indices, graph.data))
+            starts, columns, values = map(
+                torch.from_numpy, (graph.indptr, graph.indices, graph.data)
+            )
             with warnings.catch_warnings(action="ignore"):  # torch calls CSR tensors beta
-                self.graph = torch.sparse_csr_tensor(*parts, graph.shape).to(self.vectors.device)
+                self.graph = torch.sparse_csr_tensor(
+                    starts, columns, values, graph.shape, device=self.vectors.device
+                )
 
     def smoothed(self) -> torch.Tensor:
         return _Smooth.apply(self.vectors, self.graph, self.layers) if self.layers else self.vectors

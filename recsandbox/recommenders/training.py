@@ -10,10 +10,9 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from threadpoolctl import threadpool_limits
 
 from recsandbox.data.log import Log
-from recsandbox.recommenders.factors import Dimensions, FactorModel
+from recsandbox.recommenders.factors import FactorModel, FactorOptions
 from recsandbox.recommenders.holdout import Holdout
 from recsandbox.support import progress
-from recsandbox.support.settings import Settings
 from recsandbox.support.tensors import repeatable
 
 MOST_EPOCHS = 300
@@ -25,9 +24,7 @@ AVERAGED_STEPS = 24
 """The model that is kept is a running average of about this many steps, which cancels their noise."""
 
 
-class TrainingOptions(Settings):
-    dim: Dimensions = 64
-    """The length of each vector."""
+class TrainingOptions(FactorOptions):
     epochs: PositiveInt | None = None
     """By default, until a slice held out of train stops improving."""
     learning_rate: PositiveFloat = 0.04

@@ -112,7 +112,8 @@ def _run_file(file: Path) -> types.ModuleType:
             sys.path.append(str(file.parent))
         before, writes_bytecode = set(sys.modules), sys.dont_write_bytecode
         spec = importlib.util.spec_from_file_location(name, file)
-        assert spec and spec.loader
+        assert spec
+        assert spec.loader
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         sys.dont_write_bytecode = True
         try:

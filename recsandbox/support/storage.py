@@ -64,9 +64,9 @@ def code_digest(*packages: str) -> str:
 def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
     """The arrays stored under `key`, computed and stored first if they are absent or damaged."""
     path = cache_folder() / "models" / f"{key}.npz"
-    with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile):
-        with path.open("rb") as file, np.load(file) as stored:
-            return dict(stored)
+    damaged = (OSError, EOFError, ValueError, zipfile.BadZipFile)
+    with suppress(*damaged), path.open("rb") as file, np.load(file) as stored:
+        return dict(stored)
     arrays = compute()
     with replacing(path) as scratch:
         np.savez(scratch, allow_pickle=False, **arrays)

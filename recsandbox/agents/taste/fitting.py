@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from scipy import special
 from torch.nn import functional
 
 from recsandbox.agents.taste import examples, network, signals
@@ -9,6 +10,7 @@ from recsandbox.agents.taste.examples import Examples
 from recsandbox.data.split import Knowledge
 from recsandbox.support.storage import Arrays
 
+LEVEL_PAIRS = 1_500_000
 MIXES = (1, 2, 3, 9)
 """`aligned` has one threshold, which must serve lists with this many misses for each hit."""
 
@@ -20,6 +22,8 @@ def fit(knowledge: Knowledge, seed: int) -> Arrays:
     learned = signals.learn(knowledge.log, knowledge.scale, knowledge.by_time, seed)
     base_odds = _base_odds(knowledge)
     lift = watch(found.signals)[:, 0] - base_odds[found.user]
+    shift = _level(watch, learned, knowledge, seed)
+    watch.third[-1] += shift
     arrays = {"aligned_above": base_odds + _threshold(lift, found)}
     for name, part in (("signals", learned), ("watch", watch), ("rate", rate)):
         arrays |= {f"{name}.{field}": array for field, array in part._asdict().items()}
@@ -59,6 +63,26 @@ def _fit_rating(found: Examples, knowledge: Knowledge, seed: int) -> network.Net
 
     start = np.log(np.bincount(levels, minlength=len(scale.levels)) + 0.5) - np.log(len(levels))
     return network.train(found.signals[rated], loss, start, steps=800, decay=0.3, seed=seed)
+
+
+def _level(
+    watch: network.Network, learned: signals.Signals, knowledge: Knowledge, seed: int
+) -> float:
+    """The shift in log-odds at which agents expect as many unseen rows as the split's shares imply.
+
+    The final signals rest on more rows than those of any slice did, which would inflate every chance.
+    """
+    log, known = knowledge.log, knowledge.known_share
+    everyone = np.argsort(log.activity, kind="stable").astype(np.int32)
+    users = everyone[:: max(log.shape[0] * log.shape[1] // LEVEL_PAIRS, 1)]
+    items = np.tile(np.arange(log.shape[1], dtype=np.int32), (len(users), 1))
+    odds = watch(signals.read(learned, users, items))[:, 0][
+        log.matrix[users].toarray().ravel() == 0
+    ]
+    wanted, shift = log.activity[users].sum() * (1 - known) / known, 0.0
+    for _ in range(8):
+        shift += np.log(wanted / max(special.expit(odds + shift).sum(), 1e-9))
+    return float(np.clip(shift, -2, 2))
 
 
 def _base_odds(knowledge: Knowledge) -> np.ndarray:

@@ -1,0 +1,82 @@
+import itertools
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+import recsandbox
+from tests.worlds import split_of, world
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["RECSANDBOX_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy") or name.startswith(("OPENAI_", "LANGSMITH_")):
+            del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """A folder with ratings.csv and items.csv."""
+    folder = tmp_path_factory.mktemp("world")
+    ratings, items = world()
+    ratings.to_csv(folder / "ratings.csv", index=False)
+    items.to_csv(folder / "items.csv", index=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def split(data):
+    return split_of(data)
+
+
+@pytest.fixture
+def run(data, tmp_path):
+    """Run a config on that data, each time in a new folder. Keywords replace whole sections."""
+    numbers = itertools.count()
+
+    def run(out=None, **sections):
+        config = {"data": {"path": str(data)}, "recommenders": ["popular", "als"]} | sections
+        return recsandbox.run(config, out or tmp_path / f"run{next(numbers)}")
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("google-chrome")
+    if not path:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=path, args=offline)
+
+
+@pytest.fixture
+def open_report(browser):
+    """Open a report. The test fails on a console error, a request or a sideways scroll."""
+    problems, pages = [], []
+
+    def open_report(path, width=1200):
+        page = browser.new_page(viewport={"width": width, "height": 900})
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on("dialog", problems.append)
+        page.on("request", lambda r: r.url.startswith(("file:", "data:")) or problems.append(r.url))
+        page.goto(path.resolve().as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        pages.append(page)
+        return page
+
+    yield open_report
+    for page in pages:
+        page.close()
+    assert problems == []

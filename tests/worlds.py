@@ -1,0 +1,66 @@
+"""Small data whose right answers are known, and other things that many tests need."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from recsandbox.agents.brain import Mind
+from recsandbox.agents.fitted import FittedBrain
+from recsandbox.agents.settings import AgentSettings, Assumptions
+from recsandbox.data.loading import DataSettings, load
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared" / "data"
+GENRES = ("Action", "Comedy", "Drama", "Horror")
+COMMAND = [sys.executable, "-m", "recsandbox"]
+
+needs_real_data = pytest.mark.skipif(not SHARED.is_dir(), reason="the research data is not here")
+
+
+def world(users=160, items=160, rows_each=30, seed=0):
+    """User u favours the items of genre u % 4, and rates them higher. Low ids are more popular."""
+    rng = np.random.default_rng(seed)
+    item_ids, rows = np.arange(1, items + 1), []
+    for user in range(1, users + 1):
+        own = item_ids % 4 == user % 4
+        odds = np.where(own, 12, 1) / (item_ids + 20)
+        size = rng.integers(rows_each // 2, rows_each * 3 // 2)
+        for item in rng.choice(item_ids, size, replace=False, p=odds / odds.sum()):
+            mean = 2.2 + 1.6 * own[item - 1] + 0.3 * (item % 3 - 1)
+            rating = np.clip(round(rng.normal(mean, 0.8)), 1, 5)
+            rows.append((user, 1000 + item, rating, 10**9 + rng.integers(10**7)))
+    catalogue = pd.DataFrame({
+        "item_id": 1000 + item_ids,
+        "title": [f"Film {item} ({1960 + item % 50})" for item in item_ids],
+        "genres": [GENRES[item % 4] for item in item_ids],
+    })  # fmt: skip
+    return pd.DataFrame(rows, columns=["user_id", "item_id", "rating", "timestamp"]), catalogue
+
+
+def split_of(path, **settings):
+    return load(DataSettings.parse({"path": path} | settings))
+
+
+def brain_of(split, assumptions=None, **agents):
+    settings = AgentSettings(**agents)
+    mind = Mind(split.knowledge(settings.knows), settings, Assumptions(**assumptions or {}), 0)
+    return FittedBrain(mind)
+
+
+def command(*arguments, **options):
+    words = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(words, capture_output=True, text=True, check=False, **options)
+
+
+def assert_same_tables(first, second):
+    for name in ("impressions", "sessions", "pages", "metrics"):
+        pd.testing.assert_frame_equal(first[name], second[name], check_exact=True)
+
+
+def value(result, metric, recommender, condition="origin"):
+    table = result.metrics.set_index(["metric", "recommender", "condition"])
+    return table.loc[metric, recommender, condition]
