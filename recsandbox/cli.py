@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 
 Config = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")]
+Run = Annotated[Path, typer.Argument(metavar="RUN", help="A finished run folder.")]
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The run folder. By default one under runs/.")
 ]
@@ -41,6 +42,37 @@ def run(config: Config, out: Out = None, overrides: Set = None) -> None:
     from recsandbox.experiments import runner
 
     _show(runner.attempt(config, out, overrides or []))
+
+
+@app.command()
+def estimate(config: Config, overrides: Set = None) -> None:
+    """Say how many calls and tokens an LLM run would take, and at what cost. Makes no call."""
+    from recsandbox.experiments.config import read_config
+    from recsandbox.experiments.estimate import estimate
+
+    read = read_config(config, overrides or [])
+    table = estimate(read)
+    print(table.to_string(index=False))
+    print(
+        f"Tokens are estimated from characters. The run stops at {read.llm.max_tokens:,} (llm.max_tokens)."
+    )
+    if "cost" not in table:
+        print("For the cost, add llm.prices: {input: ..., output: ...}, per million tokens.")
+
+
+@app.command()
+def interview(
+    run: Run,
+    question: str,
+    user: Annotated[str, typer.Option(metavar="ID", help="The user whose agent is asked.")],
+    recommender: Annotated[str | None, typer.Option(help="By default the run's first.")] = None,
+    overrides: Set = None,
+) -> None:
+    """Ask an agent from a finished run."""
+    from recsandbox.experiments.interview import interview
+    from recsandbox.experiments.result import open_run
+
+    print(interview(open_run(run), user, question, recommender, overrides or []))
 
 
 def _show(result: "Result") -> None:

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import settings
 
 import recsandbox
-from tests.worlds import split_of, world
+from tests.chat_server import ChatServer
+from tests.worlds import forget_replies, split_of, world
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -80,3 +81,24 @@ def open_report(browser):
     for page in pages:
         page.close()
     assert problems == []
+
+
+@pytest.fixture
+def server():
+    """A chat server, with no reply of it in the cache yet."""
+    forget_replies()
+    server = ChatServer()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def run_llm(run, server):
+    """As `run`, with a few LLM agents. `llm` and `agents` add to those sections."""
+
+    def run_llm(llm=None, agents=None, **sections):
+        llm = {"model": "openai:mock", "base_url": server.url} | (llm or {})
+        agents = {"brain": "llm", "count": 12} | (agents or {})
+        return run(**{"llm": llm, "agents": agents, "recommenders": ["popular"]} | sections)
+
+    return run_llm

@@ -12,6 +12,7 @@ from recsandbox.agents.brain import Mind
 from recsandbox.agents.fitted import FittedBrain
 from recsandbox.agents.settings import AgentSettings, Assumptions
 from recsandbox.data.loading import DataSettings, load
+from recsandbox.support.storage import cache_folder
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
@@ -47,7 +48,9 @@ def split_of(path, **settings):
 
 def brain_of(split, assumptions=None, **agents):
     settings = AgentSettings(**agents)
-    mind = Mind(split.knowledge(settings.knows), settings, Assumptions(**assumptions or {}), 0)
+    mind = Mind(
+        split.knowledge(settings.knows), settings, Assumptions(**assumptions or {}), 0, None
+    )
     return FittedBrain(mind)
 
 
@@ -64,3 +67,8 @@ def assert_same_tables(first, second):
 def value(result, metric, recommender, condition="origin"):
     table = result.metrics.set_index(["metric", "recommender", "condition"])
     return table.loc[metric, recommender, condition]
+
+
+def forget_replies():
+    for file in cache_folder().glob("replies.sqlite*"):
+        file.unlink()

@@ -69,3 +69,5 @@ class Interview:
     """From 1 to 10; NaN where the brain could not answer."""
     answers: list[str] | None = None
     reflections: list[str] | None = None
+    profiles: list[str] | None = None
+    """How each agent was described to a model."""

@@ -1,8 +1,10 @@
 """The interface of a brain, and what every brain is built from."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +15,9 @@ from recsandbox.data.split import Knowledge
 from recsandbox.memory import vectors
 from recsandbox.memory.store import Memory
 
+if TYPE_CHECKING:
+    from recsandbox.llm.client import Client
+
 
 @dataclass(eq=False)
 class Mind:
@@ -22,6 +27,8 @@ class Mind:
     settings: AgentSettings
     assumptions: Assumptions
     seed: int
+    llm: "Callable[[], Client]"
+    """The run's one client, made when it is first asked for."""
 
     @cached_property
     def profiles(self) -> Profiles:
@@ -36,13 +43,16 @@ class Mind:
 class Brain(ABC):
     """Decides for a batch of agents. It keeps no state of its own between pages: memory does."""
 
+    uses_llm = False
+
     def __init__(self, mind: Mind) -> None:
         self.mind = mind
 
     @cached_property
     def item_vectors(self) -> np.ndarray:
         """What this brain's memories are filed under."""
-        return vectors.from_log(self.mind.knowledge.log)
+        log, model = self.mind.knowledge.log, self.mind.settings.embeddings
+        return vectors.from_log(log) if model is None else vectors.from_text(log.catalogue, model)
 
     @abstractmethod
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:

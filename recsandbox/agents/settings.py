@@ -24,6 +24,9 @@ class AgentSettings(Settings):
     """The part of its user's log that an agent knows. `train` is the paper's protocol."""
     memory: Literal["both", "factual", "emotional", "none"] = "both"
     """The kinds of memory that are kept."""
+    embeddings: Any = None
+    """A LangChain embedding model for memory vectors, as `provider:name`. By default they come
+    from the log."""
     traits: tuple[Trait, ...] = ("activity", "conformity", "diversity")
     """The traits that agents act on. One that is left out is middling for everyone."""
 

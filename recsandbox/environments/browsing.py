@@ -126,10 +126,12 @@ class BrowsingModel(mesa.Model):
             "rating_sum": np.nansum(ratings, axis=1),
         }
         columns["satisfaction"][at] = interview.satisfaction
-        for name, words in (
-            ("interview", interview.answers),
-            ("reflection", interview.reflections),
-        ):
+        said = {
+            "interview": interview.answers,
+            "reflection": interview.reflections,
+            "profile": interview.profiles,
+        }
+        for name, words in said.items():
             if words is not None:
                 columns[name] = np.full(len(rows), "", object)
                 columns[name][at] = words

@@ -15,6 +15,7 @@ from recsandbox.data import named
 from recsandbox.data.loading import DataSettings
 from recsandbox.data.tables import read_text
 from recsandbox.environments.settings import SessionSettings
+from recsandbox.llm.settings import LLMSettings
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import plugins
 from recsandbox.support.errors import ConfigError
@@ -23,7 +24,10 @@ from recsandbox.support.settings import Settings
 Source = str | Path | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Iterable[str]
 
-NO_EFFECT_ON_RESULTS = ("execution", "data.path", "data.items")
+NO_EFFECT_ON_RESULTS = (
+    "execution", "data.path", "data.items", "llm.concurrency", "llm.timeout", "llm.max_", "llm.prices",
+    "llm.reply_tokens",
+)  # fmt: skip
 """Keys that may change between a run and its resume. The data is known by its hash."""
 _SECRET = re.compile(r"(key|token|secret|password|authorization|auth|headers)$", re.IGNORECASE)
 
@@ -54,6 +58,7 @@ class Config(Settings):
     agents: AgentSettings = AgentSettings()
     session: SessionSettings = SessionSettings()
     assumptions: Assumptions = Assumptions()
+    llm: LLMSettings = LLMSettings()
     execution: ExecutionSettings = ExecutionSettings()
 
     @field_validator("recommenders")
@@ -170,6 +175,7 @@ def _anchored(config: Config, folder: Path) -> Config:
         "study": plugins.anchored(config.study, folder),
         "agents.brain": plugins.anchored(config.agents.brain, folder),
         "data.items": path(config.data.items),
+        "llm.prompts": path(config.llm.prompts),
     }
     if not (isinstance(config.data.path, str) and config.data.path in named.NAMES):
         changes["data.path"] = path(config.data.path)

@@ -59,6 +59,7 @@ def _visit(
         "ended": session["ended"],
         "satisfaction": None if failed else session["satisfaction"],
         "interview": "" if failed else own_words or template_answer(session, last, assumed),
+        "profile": _with("", session.get("profile")),
         "templated": not own_words,
         "memories": memories,
         "pages": [[_slot(item) for item in shown[page["round"], page["page"]]] for page in pages],

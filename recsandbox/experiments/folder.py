@@ -35,6 +35,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 class RunFolder:
     def __init__(self, path: Path, own_code: str = "") -> None:
         self.path, self.parts = path, path / ".parts"
+        self.ledger = path / ".ledger.sqlite"
         self.own_code = own_code
         """A fingerprint of the user's brain and study, on which every stored shard depends."""
         self.manifest: dict[str, Any] = {}
@@ -104,6 +105,7 @@ class RunFolder:
         kept.mkdir(parents=True)
         shutil.copy(self.path / "manifest.json", kept)
         self.note(status=RUNNING)
+        self.ledger.unlink(missing_ok=True)
         for entry in entries:
             if entry.name != "manifest.json":
                 entry.rename(kept / entry.name)

@@ -1,9 +1,10 @@
 """What a study works with: the data, the agents, and one verb that sets them browsing."""
 
 import copy
+import shutil
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from recsandbox.data.loading import load
 from recsandbox.data.log import Log
 from recsandbox.data.split import Split
 from recsandbox.environments.browsing import Display
+from recsandbox.environments.history import FAILED
 from recsandbox.experiments import metrics, shards
 from recsandbox.experiments.config import Config
 from recsandbox.experiments.folder import RunFolder
@@ -26,7 +28,14 @@ from recsandbox.support import draws, plugins, progress
 from recsandbox.support.errors import ConfigError, RecommenderError
 from recsandbox.support.storage import code_digest, digest
 
-BRAINS = {"fitted": "recsandbox.agents.fitted:FittedBrain"}
+if TYPE_CHECKING:
+    from recsandbox.llm.client import Client
+
+BRAINS = {
+    "fitted": "recsandbox.agents.fitted:FittedBrain",
+    "llm": "recsandbox.agents.generative:LLMBrain",
+    "hybrid": "recsandbox.agents.generative:HybridBrain",
+}
 OFFLINE_USERS = 10_000
 """Offline metrics cover the agents' users, and a sample of this many in any case."""
 
@@ -42,6 +51,7 @@ class Lab:
         self.tables: dict[str, pd.DataFrame] = {}
         """A study's own tables. Each is saved as a CSV file of its name."""
         self.failures: list[str] = []
+        self.clients: dict[str, Client] = {}
         self._splits: dict[str, Split] = {}
 
     def vary(self, condition: str, changes: Mapping[str, Any] | None = None) -> "Lab":
@@ -67,7 +77,16 @@ class Lab:
     def mind(self) -> Mind:
         config = self.config
         knowledge = self.split.knowledge(config.agents.knows)
-        return Mind(knowledge, config.agents, config.assumptions, config.seed)
+        return Mind(knowledge, config.agents, config.assumptions, config.seed, self.llm)
+
+    def llm(self) -> "Client":
+        """One client for the whole run, so that its caps and its concurrency are the run's."""
+        from recsandbox.llm.client import Client
+
+        if not self.clients:
+            folder = getattr(self, "folder", None)
+            self.clients["llm"] = Client(self.config.llm, folder.ledger if folder else ":memory:")
+        return self.clients["llm"]
 
     @property
     def brain_class(self) -> type[Brain]:
@@ -121,7 +140,17 @@ class Lab:
         make = make or (lambda replicate: self.fit(spec, replicate=replicate))
         replicates = [self._replicate(spec, seed, make, display, offline) for seed in seeds]
         self.trials.append(Trial(spec.name, self.condition, self.split, replicates))
+        if self.brain_class.uses_llm:
+            self._check_failures(self.trials[-1])
         return self.trials[-1]
+
+    def _check_failures(self, trial: Trial) -> None:
+        ended = pd.concat(replicate.frame("sessions")["ended"] for replicate in trial.replicates)
+        if (ended == FAILED).mean() > self.config.llm.max_failure_share:
+            for replicate in trial.replicates:
+                shutil.rmtree(replicate.folder)
+            what = f"{(ended == FAILED).sum()} of {len(ended)} sessions with {trial.recommender} failed"
+            raise self.llm().too_many_failures(what)
 
     def _replicate(
         self,

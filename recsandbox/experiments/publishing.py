@@ -16,6 +16,12 @@ from recsandbox.support.storage import replacing
 def publish_trials(trials: Sequence[Trial], folder: Path) -> None:
     for name in TABLES:
         _publish(name, trials, folder / f"{name}.parquet")
+    if trials:
+        items = pd.concat(split.train.catalogue.table for split in {t.split: None for t in trials})
+        with replacing(folder / "items.parquet") as scratch:
+            items[["item_id", "title", "genres"]].drop_duplicates("item_id").to_parquet(
+                scratch, index=False
+            )
 
 
 def metrics_table(trials: Sequence[Trial]) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from recsandbox.experiments import publishing
 from recsandbox.experiments.config import Config, Overrides, Source, read_config
 from recsandbox.experiments.folder import INCOMPLETE, STOPPED, RunFolder
 from recsandbox.experiments.lab import Lab
-from recsandbox.experiments.report import background, page
+from recsandbox.experiments.report import background, page, spending
 from recsandbox.experiments.result import Result
 from recsandbox.experiments.studies import Study, study_of
 from recsandbox.support import plugins, progress
@@ -44,16 +44,21 @@ def _fingerprint(config: Config, lab: Lab, study: Study) -> str:
     """Of a brain or study that the user wrote. One passed as an object is never taken as unchanged."""
     if not isinstance(config.study, str) or not isinstance(config.agents.brain, str):
         return uuid.uuid4().hex
-    parts = (part for part in (lab.brain_class, type(study)))
-    return digest(
-        [plugins.fingerprint(p) for p in parts if not p.__module__.startswith("recsandbox.")]
-    )
+    own = [
+        part
+        for part in (lab.brain_class, type(study))
+        if not part.__module__.startswith("recsandbox.")
+    ]
+    prompts = sorted(Path(config.llm.prompts).glob("*.jinja")) if config.llm.prompts else []
+    return digest(*map(plugins.fingerprint, own), *(file.read_bytes() for file in prompts))
 
 
 def _conduct(study: Study, lab: Lab) -> None:
     folder = lab.folder
     try:
         findings = study.conduct(lab)
+        if lab.brain_class.uses_llm:
+            lab.tables["usage"] = spending.usage(lab)
         with progress.stage("Writing the tables", lab.seconds):
             publishing.publish_trials(lab.trials, folder.path)
             tables = {"metrics": publishing.metrics_table(lab.trials)} | lab.tables
@@ -68,6 +73,9 @@ def _conduct(study: Study, lab: Lab) -> None:
         if isinstance(error, KeyboardInterrupt):
             progress.console.print("Stopped. The same command again resumes.")
         raise
+    finally:
+        for client in lab.clients.values():
+            client.close()
     folder.note(seconds=lab.seconds)
     if lab.failures:
         folder.note(status=INCOMPLETE, error=" ".join(lab.failures))

@@ -1,9 +1,13 @@
 """Compact vectors for items, which records about them are stored under."""
 
+from typing import Any
+
 import numpy as np
 
 from recsandbox.data import matrices
+from recsandbox.data.catalogue import Catalogue
 from recsandbox.data.log import Log
+from recsandbox.llm import embeddings
 from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest
 
 DIMENSIONS = 32
@@ -19,6 +23,13 @@ def from_log(log: Log) -> np.ndarray:
         return {"vectors": compact(np.hstack([matrices.unit_rows(part) for part in parts]))}
 
     return cached_arrays(digest(log.digest, code_digest("memory", "data")), learn)["vectors"]
+
+
+def from_text(catalogue: Catalogue, model: Any) -> np.ndarray:
+    """Alike where an embedding model finds the items' words alike."""
+    table = catalogue.table
+    texts = (table["title"] + ". " + table["genres"] + ". " + table["description"]).str[:1000]
+    return compact(embeddings.embed(model, texts.tolist()))
 
 
 def compact(vectors: np.ndarray) -> np.ndarray:

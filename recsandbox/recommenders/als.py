@@ -10,7 +10,6 @@ from recsandbox.recommenders.factors import FactorModel, FactorOptions
 from recsandbox.recommenders.holdout import Holdout
 from recsandbox.support import progress
 
-FIRST_PENALTY = 40.0
 SEARCH_SWEEPS = 4
 
 
@@ -39,9 +38,11 @@ class ALS(FactorModel):
     def _search(self, holdout: Holdout) -> float:
         """Double or halve the penalty for as long as that helps."""
         scores: dict[float, float] = {}
-        best, rest = FIRST_PENALTY, self._weighted(holdout.rest)
+        rest = self._weighted(holdout.rest)
+        # The penalty removes what is weaker than itself, so it starts near the strength of noise.
+        best = self.options.alpha / 2 * sum((rest.nnz / side) ** 0.5 for side in rest.shape)
         while len(scores) < 8:
-            untried = [p for p in (best, best * 2, best / 2) if p not in scores]
+            untried = [p for p in (best, best * 2, best / 2, best / 4) if p not in scores]
             if not untried:
                 break
             scores[untried[0]] = holdout.score(*self._solve(rest, untried[0], SEARCH_SWEEPS))

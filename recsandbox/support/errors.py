@@ -20,6 +20,10 @@ class RecommenderError(RecsandboxError):
     """A recommender crashed or broke the interface."""
 
 
+class LLMError(RecsandboxError):
+    """A model cannot be reached, keeps failing or has used up its budget."""
+
+
 def suggest(name: object, choices: Iterable[str]) -> str:
     """What to try in place of an unknown name."""
     choices = list(choices)

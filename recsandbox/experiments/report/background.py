@@ -3,7 +3,7 @@
 from recsandbox.agents.settings import Assumptions
 from recsandbox.experiments import metrics
 from recsandbox.experiments.lab import Lab
-from recsandbox.experiments.report import explorer
+from recsandbox.experiments.report import explorer, spending
 from recsandbox.experiments.report.findings import Findings, Section, Table
 
 
@@ -20,7 +20,8 @@ def completed(findings: Findings, lab: Lab) -> Findings:
             "Each recommender was trained with one seed, so intervals do not cover the luck of "
             "training. Set training_seeds to cover it."
         )
-    sections = [*findings.sections, _assumptions(lab), _data(lab)]
+    spent = [spending.section(lab)] if "usage" in lab.tables else []
+    sections = [*findings.sections, *spent, _assumptions(lab), _data(lab)]
     additions = {"subtitle": subtitle, "cautions": cautions, "sections": sections}
     return findings.model_copy(update=additions | {"explorer": explorer.gather(lab)})
 

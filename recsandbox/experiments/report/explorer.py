@@ -20,6 +20,7 @@ def gather(lab: Lab) -> dict[str, Any] | None:
     trials = [trial for trial in lab.trials if trial.split is lab.split][:MOST_TRIALS]
     if not trials:
         return None
+    trials.sort(key=lambda trial: -np.nan_to_num(trial.metrics["n_view"].value))
     each = sum(len(trial.frame("impressions", most_agents=1)) for trial in trials)
     count = int(np.clip(MOST_IMPRESSIONS // max(each, 1), 1, min(MOST_AGENTS, lab.crowd.count)))
     users = lab.crowd.users_of(np.arange(count)).tolist()

@@ -1,0 +1,45 @@
+"""What a config would cost, from a rehearsal of its real prompts on a few agents."""
+
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+
+from recsandbox.experiments.config import Config
+from recsandbox.experiments.folder import RunFolder
+from recsandbox.experiments.lab import Lab
+from recsandbox.experiments.studies import study_of
+from recsandbox.llm.rehearsal import Rehearsal
+from recsandbox.support.errors import ConfigError
+
+REHEARSED_AGENTS = 50
+CASES = {"typical": 0.23, "nobody leaves": 0.0}
+"""The chance of leaving after a page. The first gives Agent4Rec's 3.2 pages of 5."""
+
+
+def estimate(config: Config) -> pd.DataFrame:
+    """Calls, tokens and cost in each case, if nothing is cached. No call is made."""
+    study, whole = study_of(config), Lab(config)
+    if not whole.brain_class.uses_llm:
+        raise ConfigError(
+            "This config's brain calls no model, so it costs nothing. Set agents.brain to llm."
+        )
+    rows = []
+    for case, leave_chance in CASES.items():
+        lab = whole.vary("origin", {"agents.count": min(whole.crowd.count, REHEARSED_AGENTS)})
+        rehearsal = lab.clients["llm"] = Rehearsal(config.llm, leave_chance)
+        with tempfile.TemporaryDirectory() as scratch, closing(rehearsal):
+            lab.folder = RunFolder(Path(scratch))
+            study.conduct(lab)
+        per_agent = whole.crowd.count / lab.crowd.count
+        per_user = len(whole.crowd.users) / len(lab.crowd.users)
+        counts = pd.DataFrame(rehearsal.counts)
+        totals = counts @ [per_user if kind == "persona" else per_agent for kind in counts]
+        row = {"case": case, **totals.round().astype(int)}
+        if config.llm.prices:
+            row["cost"] = round(
+                config.llm.prices.cost(row["input_tokens"], row["output_tokens"]), 2
+            )
+        rows.append(row)
+    return pd.DataFrame(rows)

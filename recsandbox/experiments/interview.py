@@ -1,0 +1,82 @@
+"""Putting a question to an agent of a finished run."""
+
+from contextlib import closing
+from typing import Any
+
+import pandas as pd
+
+from recsandbox.experiments import diary
+from recsandbox.experiments.config import Overrides, read_config
+from recsandbox.experiments.result import Result
+from recsandbox.experiments.trial import TABLES
+from recsandbox.support.errors import ConfigError, suggest
+
+MOST_MEMORIES = 60
+
+
+def interview(
+    result: Result, user: str, question: str, recommender: str | None, overrides: Overrides
+) -> str:
+    """The answer of the user's first agent, after its last session with the recommender."""
+    stored = result.manifest["config"]
+    llm = stored["llm"] | {
+        "options": {k: v for k, v in stored["llm"]["options"].items() if v != "(hidden)"}
+    }
+    config = read_config({"llm": llm, "assumptions": stored["assumptions"]}, overrides)
+    session = _session(result, user, recommender)
+    same = [
+        (key, "==", session[key])
+        for key in ("recommender", "condition", "agent_id", "training_seed")
+    ]
+    tables = {
+        name: pd.read_parquet(result.folder / f"{name}.parquet", filters=same) for name in TABLES
+    }
+    titles = result["items"].set_index("item_id")["title"].str[:80]
+    shown = tables["impressions"]
+    shown["title"] = "an item" if config.llm.mask_titles else shown["item_id"].map(titles)
+    impressions, pages, sessions = (tables[name].to_dict("records") for name in TABLES)
+    visits = diary.visits(
+        impressions, pages, sessions, stored["agents"]["memory"], config.assumptions
+    )
+    speaker = f"User {user}, after {session['recommender']}"
+    if config.llm.model is None:
+        return (
+            f"{speaker}: {visits[-1]['interview']}\nThat is a template. To have your own question "
+            "answered, name a model: --set llm.model=openai:gpt-4o-mini"
+        )
+    memories = [memory for visit in visits for memory in visit["memories"]][-MOST_MEMORIES:]
+    values = {"memories": memories, "interview": visits[-1]["interview"], "question": question}
+    return f"{speaker}: {_ask(config.llm, profile=session.get('profile') or '', **values)}"
+
+
+def _session(result: Result, user: str, recommender: str | None) -> dict[Any, Any]:
+    if "sessions" not in result:
+        raise ConfigError(f"No agent browsed in {result.folder}. Name a run that has sessions.")
+    sessions = result["sessions"]
+    names = sessions["recommender"].unique().tolist()
+    if recommender is not None and recommender not in names:
+        raise ConfigError(
+            f"--recommender: this run has no '{recommender}'. {suggest(recommender, names)}"
+        )
+    theirs = sessions[
+        (sessions["user_id"].astype("str") == user)
+        & (sessions["recommender"] == (recommender or names[0]))
+    ]
+    if theirs.empty:
+        raise ConfigError(
+            f"--user: no agent stands for user {user}. One does for {sessions['user_id'].iloc[0]}."
+        )
+    return theirs.head(1).to_dict("records")[0]
+
+
+def _ask(settings: Any, **values: Any) -> str:
+    from recsandbox.llm.client import Client
+    from recsandbox.llm.prompts import Prompts
+    from recsandbox.llm.question import Answer, Question
+
+    parts = Prompts(settings.prompts).render("question", **values)
+    with closing(Client(settings)) as client:
+        (reply,) = client.ask([Question("question", *parts, Answer)])
+        if reply is None:
+            raise client.too_many_failures("The model gave no valid answer")
+    return "".join(letter if letter.isprintable() else " " for letter in reply.answer)

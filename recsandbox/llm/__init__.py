@@ -1,0 +1,1 @@
+"""The one door to LangChain: calls, cache, retries and budget."""

@@ -1,0 +1,58 @@
+"""The `llm` section of a config."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from recsandbox.support.settings import Settings
+
+
+class Prices(Settings):
+    """Per million tokens, in any currency."""
+
+    input: NonNegativeFloat
+    """For prompts."""
+    output: NonNegativeFloat
+    """For replies."""
+
+    def cost(self, read: float, written: float) -> float:
+        return (read * self.input + written * self.output) / 1e6
+
+
+class LLMSettings(Settings):
+    """The chat model of the `llm` and `hybrid` brains. Keys come from the environment."""
+
+    model: Any = None
+    """`provider:name`, as LangChain spells it; from Python, a chat model too."""
+    base_url: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    """The address of a server of your own, such as `http://127.0.0.1:8000/v1`."""
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    """By default the provider's."""
+    method: Literal["json_schema", "function_calling", "json_mode"] = "json_schema"
+    """How LangChain asks for structured output."""
+    options: dict[str, Any] = {}
+    """Further arguments for LangChain's chat model."""
+    reply_tokens: PositiveInt = 600
+    """The longest reply to a page of four. Raise it for a model that reasons first."""
+    prompts: str | None = None
+    """A folder of templates that replace the built-in ones of the same name."""
+    mask_titles: bool = False
+    """Hide titles and descriptions, to expose a model that has memorised the catalogue."""
+    concurrency: Annotated[int, Field(ge=1, le=1024)] = 16
+    """The most calls in flight."""
+    timeout: PositiveFloat = 120
+    """Seconds to wait for one reply."""
+    max_tokens: PositiveInt = 10_000_000
+    """A hard cap on the whole run, resumes and calls in flight included."""
+    max_cost: PositiveFloat | None = None
+    """A hard cap in the currency of `prices`."""
+    prices: Prices | None = None
+    """What the model costs."""
+    max_failure_share: Annotated[float, Field(ge=0, le=0.5)] = 0.05
+    """If more of a trial's sessions fail than this, the run gives no verdict."""
+
+    @model_validator(mode="after")
+    def _cap_needs_prices(self) -> Self:
+        if self.max_cost and not self.prices:
+            raise ValueError("max_cost needs prices, as in prices: {input: 0.15, output: 0.6}.")
+        return self
