@@ -1,6 +1,6 @@
 """Tokens a page and calls a second, against the tests' stand-in server.
 
-    python -m benchmarks.llm DATA     # from the repository's root; needs `pip install tokenizers`
+python -m benchmarks.llm DATA     # from the repository's root; needs `pip install "tokenizers<1"`
 """
 
 import json
@@ -46,8 +46,9 @@ def main(data):
         if "taste" not in schema["properties"]
     ]
     tokens = sum(len(tokenizer.encode(text).ids) + FRAMING for text in texts)
+    ideal = len(replies) * DELAY / CONCURRENCY
     print(f"{tokens / pages:.0f} tokens a page, over {pages} pages")
-    print(f"{len(replies)} calls in {seconds:.1f} s: {seconds * CONCURRENCY / DELAY / len(replies):.2f}× the ideal")
+    print(f"{len(replies)} calls in {seconds:.1f} s: {seconds / ideal:.2f}× the ideal")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import typer
 from recsandbox.support.errors import RecsandboxError
 
 if TYPE_CHECKING:
+    from recsandbox.experiments import config
     from recsandbox.experiments.result import Result
 
 app = typer.Typer(
@@ -20,6 +21,7 @@ app = typer.Typer(
 )
 
 Config = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")]
+Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, folder, known name or config.")]
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A finished run folder.")]
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The run folder. By default one under runs/.")
@@ -42,6 +44,69 @@ def run(config: Config, out: Out = None, overrides: Set = None) -> None:
     from recsandbox.experiments import runner
 
     _show(runner.attempt(config, out, overrides or []))
+
+
+@app.command()
+def inspect(data: Data, overrides: Set = None) -> None:
+    """Show how a data set is read, and what is dropped and why."""
+    from recsandbox.data.loading import load
+    from recsandbox.data.survey import describe
+
+    config = _config_for(data, overrides)
+    print(*describe(load(config.data, config.seed)), sep="\n")
+
+
+@app.command()
+def init(
+    data: Data,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write it.")] = Path(
+        "config.yaml"
+    ),
+    overrides: Set = None,
+) -> None:
+    """Write a starter config for a data set."""
+    from recsandbox.experiments.starter import write_starter
+
+    write_starter(_config_for(data, overrides), out)
+    print(f"Wrote {out}. Next: recsandbox run {out}")
+
+
+@app.command()
+def check(
+    target: Annotated[
+        str, typer.Argument(help="file.py:Class, module:Class, a name, or a config.")
+    ],
+    data: Annotated[
+        str, typer.Option(help="The data to try it on, if TARGET is no config.")
+    ] = "sample",
+) -> None:
+    """Check that a recommender keeps to the interface."""
+    from recsandbox.data.loading import load
+    from recsandbox.experiments.config import read_config
+    from recsandbox.recommenders.check import check
+
+    is_config = target.endswith((".yaml", ".yml"))
+    config = read_config(
+        target if is_config else {"data": {"path": data}, "recommenders": [target]}
+    )
+    log = load(config.data, config.seed).train
+    for spec in config.recommenders:
+        check(spec, log)
+        print(f"{spec.name} passes: its items are known, allowed, distinct, enough and repeatable.")
+
+
+@app.command()
+def export(
+    run: Run,
+    form: Annotated[str, typer.Option("--format", help="csv, jsonl, recbole or lightgcn.")] = "csv",
+    recommender: Annotated[str | None, typer.Option(help="By default all of them.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default inside RUN.")] = None,
+) -> None:
+    """Write the agents' feedback in a form that trainers read."""
+    from recsandbox.experiments.export import export
+    from recsandbox.experiments.result import open_run
+
+    print(f"Wrote {export(open_run(run), form, recommender, out)}")
 
 
 @app.command()
@@ -75,6 +140,14 @@ def interview(
     print(interview(open_run(run), user, question, recommender, overrides or []))
 
 
+def _config_for(data: str, overrides: list[str] | None) -> "config.Config":
+    from recsandbox.experiments.config import read_config
+
+    return read_config(
+        data if data.endswith((".yaml", ".yml")) else {"data": {"path": data}}, overrides or []
+    )
+
+
 def _show(result: "Result") -> None:
     from recsandbox.experiments.report import terminal
 
@@ -83,6 +156,8 @@ def _show(result: "Result") -> None:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    sys.path.append(str(Path.cwd()))  # so that module:Class finds a package in this folder
     try:
         app()
     except RecsandboxError as error:

@@ -84,7 +84,9 @@ class LLMBrain(Brain):
         self, page: Page, at: int, did: Reaction, memory: Memory, strength: np.ndarray
     ) -> Question:
         who = page.visitors
-        slots = [self._slot(page, at, slot, did) for slot in np.flatnonzero(page.items[at] >= 0).tolist()]
+        slots = [
+            self._slot(page, at, slot, did) for slot in np.flatnonzero(page.items[at] >= 0).tolist()
+        ]
         return self.voice.question(
             self.template,
             page_reply(len(slots), self.template == "page", self._levels),

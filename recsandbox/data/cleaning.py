@@ -54,7 +54,7 @@ def _with_ids(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     sources = ", ".join(
         ours if ours == theirs else f"{ours} from '{theirs}'" for ours, theirs in read_from.items()
     )
-    ids = {column: values.as_text(table[column]) for column in read_from if column.endswith("_id")}
+    ids = {column: values.as_ids(table[column]) for column in read_from if column.endswith("_id")}
     blank = np.array([cells == "" for cells in ids.values()])
     repeated_header = np.array([ids[column] == read_from[column] for column in ids]).all(axis=0)
     kept = table.assign(**ids)[~blank.any(axis=0) & ~repeated_header]
@@ -113,6 +113,10 @@ def _describe(ids: pd.Index, items: pd.DataFrame | None, notes: list[str]) -> pd
     table["genres"] = genres.str.replace(r"^\[['\"]?|['\"]?\]$", "", regex=True).str.replace(
         r"(['\"]\s*\|\s*['\"])|\s*\|\s*", "|", regex=True
     )
+    # "action" and "Action" are one genre, under its commonest spelling.
+    listed = table["genres"].str.split("|")
+    usual = {name.casefold(): name for name in listed.explode().value_counts().index[::-1]}
+    table["genres"] = listed.map(lambda names: "|".join(usual[name.casefold()] for name in names))
     leading = ["item_id", *text]
     table.attrs = {}
     return table[leading + [column for column in table if column not in leading and column != ""]]

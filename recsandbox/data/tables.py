@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -115,12 +116,17 @@ def _parse(file: File, layout: Layout, header: Sequence[str] | None) -> pd.DataF
         return pd.read_parquet(io.BytesIO(_read_bytes(file)))
     if kinds & {".xlsx", ".xls", ".ods", ".xz", ".pkl"}:
         raise DataError(f"{file.name} is in a format that is not read. Save it as CSV or Parquet.")
-    text = read_text(file).strip("\ufeff\x1a\r\n")
+    text = read_text(file).strip("\ufeff\x1a\r\n").removesuffix("\n```")
     if not text.strip():
         raise DataError(f"{file.name} is empty. Point at a file that has rows.")
     if kinds & {".json", ".jsonl", ".ndjson"}:
-        lines = not text.lstrip().startswith("[")
-        return pd.read_json(io.StringIO(text), lines=lines, dtype=False, convert_dates=False)
+        listed = text.lstrip().startswith("[")
+        rows = (
+            json.loads(text)
+            if listed
+            else [json.loads(row) for row in re.split("[\r\n]", text) if row.strip()]
+        )
+        return pd.DataFrame(rows)
     return _parse_delimited(text, file.name, layout, header)
 
 

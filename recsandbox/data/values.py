@@ -21,21 +21,30 @@ def as_text(cells: pd.Series) -> pd.Series:
     return cells.astype("str").fillna("").str.strip()
 
 
+def as_ids(cells: pd.Series) -> pd.Series:
+    """Ids as text. A column that was saved as floats, "7.0" throughout, is of whole numbers."""
+    text = as_text(cells)
+    if text.head(100).str.endswith(".0").any() and text.str.fullmatch(r"(\d+\.0)?").all():
+        return text.str.removesuffix(".0")
+    return text
+
+
 def encode_ids(cells: pd.Series, were_text: bool) -> tuple[np.ndarray, pd.Index]:
     """A row number for each cell, and the sorted ids that the numbers stand for.
 
     A text file has no types, so its ids become integers if every one prints back unchanged.
     """
     codes, ids = pd.factorize(cells)
-    if not were_text and ids.str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
-        ids = ids.astype(np.int64)
+    if not were_text and ids.str.fullmatch(r"0|-?[1-9][0-9]{0,18}").all():
+        with suppress(OverflowError, ValueError):
+            ids = ids.astype(np.int64)
     order = ids.argsort()
     return np.argsort(order).astype(np.int32)[codes], ids[order]
 
 
 def find_ids(cells: pd.Series, ids: pd.Index) -> np.ndarray:
     """The row of each cell among `ids`, or -1."""
-    return ids.astype("str").get_indexer(as_text(cells))
+    return ids.astype("str").get_indexer(as_ids(cells))
 
 
 def as_numbers(cells: pd.Series, where: str) -> np.ndarray:

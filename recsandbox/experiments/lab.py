@@ -120,9 +120,10 @@ class Lab:
             try:
                 trials.append(self.simulate(spec))
             except RecommenderError as error:
-                self.failures.append(str(error))
+                self.failures.append(str(error).rstrip(".") + ".")
+                cause = error
         if not trials:
-            raise RecommenderError(self.failures[0])
+            raise RecommenderError(" ".join(self.failures)) from cause.__cause__
         return trials
 
     def simulate(

@@ -42,14 +42,14 @@ class FactorModel(ABC):
         ours = type(self).__module__.startswith("recsandbox.")  # a user's subclass may be edited
         factors = cached_arrays(key, learned) if ours else learned()
         self.user_ids = log.user_ids
-        self.users = _on_grid(factors["users"], axis=1)
-        self.items = _on_grid(factors["items"], axis=None).T.copy()
+        self.users = on_grid(factors["users"], axis=1)
+        self.items = on_grid(factors["items"], axis=None).T.copy()
 
     def score(self, user_ids: Sequence[Any]) -> np.ndarray:
         return self.users[self.user_ids.get_indexer(user_ids)] @ self.items
 
 
-def _on_grid(vectors: np.ndarray, axis: int | None) -> np.ndarray:
+def on_grid(vectors: np.ndarray, axis: int | None) -> np.ndarray:
     """Round to 1/4096 of the longest vector, or of each vector if `axis` is 1.
 
     Every partial sum of a dot product then fits float32's 24 bits exactly, so scores do not depend

@@ -14,6 +14,7 @@ from recsandbox.data.log import Log
 from recsandbox.support.errors import RecommenderError, RecsandboxError
 from recsandbox.support.plugins import blame
 
+VERBS = ("score", "recommend", "recommend_many")
 NO_AGENT = -1
 """The agent id of a request that is not part of a session, such as offline scoring."""
 
@@ -38,7 +39,7 @@ class Feed:
         self.name, self.model, self.log = name, model, log
         self.user_ids, self.item_ids = log.user_ids.to_numpy(), log.item_ids.to_numpy()
         self.row_of = {item: row for row, item in enumerate(self.item_ids.tolist())}
-        if not any(hasattr(model, verb) for verb in ("score", "recommend", "recommend_many")):
+        if not any(hasattr(model, verb) for verb in VERBS):
             raise self.fault("has no recommend(user_id, k, exclude) method. Add one.")
         self.scores = hasattr(model, "score")
         self.per_agent = self.scores and "agent_ids" in inspect.signature(model.score).parameters

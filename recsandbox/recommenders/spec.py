@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, model_validator
+from threadpoolctl import threadpool_limits
 
 from recsandbox.data.log import Log
-from recsandbox.recommenders.feed import Feed
+from recsandbox.recommenders import adapters
+from recsandbox.recommenders.feed import VERBS, Feed
 from recsandbox.support import plugins
-from recsandbox.support.errors import ConfigError, RecsandboxError, suggest
+from recsandbox.support.errors import ConfigError, RecommenderError, RecsandboxError, suggest
 from recsandbox.support.settings import Settings
 
 BUILT_IN = {
@@ -20,8 +22,13 @@ BUILT_IN = {
     "als": "recsandbox.recommenders.als:ALS",
     "multvae": "recsandbox.recommenders.multvae:MultVAE",
     "lightgcn": "recsandbox.recommenders.pairwise:LightGCN",
+    "itemknn": "recsandbox.recommenders.neighbours:ItemKNN",
+    "adaptive": "recsandbox.recommenders.adaptive:Adaptive",
+    "http": "recsandbox.recommenders.service:Service",
     "rankings": "recsandbox.recommenders.rankings:Rankings",
 }
+
+_DATA = (str, int, float, list, dict, tuple, type(None))
 
 
 class RecommenderSpec(Settings):
@@ -55,14 +62,26 @@ class RecommenderSpec(Settings):
     @property
     def takes_seed(self) -> bool:
         target = self.target
-        return inspect.isclass(target) and "seed" in inspect.signature(target).parameters
+        return self._is_factory(target) and self._seed_argument(target) is not None
+
+    @staticmethod
+    def _is_factory(target: Any) -> bool:
+        return inspect.isclass(target) or (
+            inspect.isfunction(target) and not adapters.is_recommend_function(target)
+        )
+
+    @staticmethod
+    def _seed_argument(target: Any) -> str | None:
+        accepted = inspect.signature(target).parameters
+        return next((name for name in ("seed", "random_state") if name in accepted), None)
 
     def fingerprint(self) -> str:
         """Stored results stand only while this is unchanged. A live object's never do."""
-        if not isinstance(self.use, str) or getattr(self.target, "live", False):
-            return uuid.uuid4().hex
-        if self.use in BUILT_IN:
+        if isinstance(self.use, str) and self.use in BUILT_IN:
             self.build(seed=0)  # cheap, and a wrong option is then refused before any work
+        described = all(isinstance(value, _DATA) for value in self.arguments.values())
+        if not (isinstance(self.use, str) and described) or getattr(self.target, "live", False):
+            return uuid.uuid4().hex
         return plugins.fingerprint(
             None if self.use in BUILT_IN else self.target, self.arguments.values()
         )
@@ -70,15 +89,24 @@ class RecommenderSpec(Settings):
     def build(self, seed: int, replicate: int = 0) -> Any:
         """An unfitted model. Each replicate trains from another seed."""
         target, arguments = self.target, self.arguments
-        if not inspect.isclass(target):
-            return target
-        if self.takes_seed:
-            first = arguments.get("seed", seed)
+        if not self._is_factory(target):
+            if not any(hasattr(target, verb) for verb in VERBS) and callable(target):
+                return adapters.from_function(target, arguments)
+            if arguments:
+                raise ConfigError(
+                    f"Recommender '{self.name}' is already made, so it takes no '{next(iter(arguments))}'."
+                )
+            return adapters.adapted(target)
+        if key := self._seed_argument(target):
+            first = arguments.get(key, seed)
             if type(first) is not int or not 0 <= first < 2**31:
-                raise ConfigError(f"Recommender '{self.name}': seed must be a whole number from 0.")
-            arguments["seed"] = first + 1009 * replicate
+                raise ConfigError(
+                    f"Recommender '{self.name}': {key} must be a whole number from 0."
+                )
+            arguments[key] = first + 1009 * replicate
         try:
-            return target(**arguments)
+            with threadpool_limits(1, "blas"):  # implicit warns of any other setting
+                return adapters.adapted(target(**arguments))
         except RecsandboxError as error:
             detail = str(error).removeprefix("config: ")
             raise type(error)(f"Recommender '{self.name}': {detail}") from None
@@ -86,7 +114,7 @@ class RecommenderSpec(Settings):
             accepted = list(inspect.signature(target).parameters)
             unknown = [key for key in arguments if key not in accepted]
             hint = f" {suggest(unknown[0], accepted)}" if unknown and accepted else ""
-            raise ConfigError(
+            raise RecommenderError(
                 f"Recommender '{self.name}' could not be made: {plugins.blame(error)}.{hint}"
             ) from error
 

@@ -1,6 +1,7 @@
 """What every report says whatever the study: the data, the assumptions and the agents."""
 
 from recsandbox.agents.settings import Assumptions
+from recsandbox.data import survey
 from recsandbox.experiments import metrics
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import explorer, spending
@@ -20,6 +21,8 @@ def completed(findings: Findings, lab: Lab) -> Findings:
             "Each recommender was trained with one seed, so intervals do not cover the luck of "
             "training. Set training_seeds to cover it."
         )
+    if thin := survey.too_thin(lab.mind.knowledge.log):
+        findings = findings.model_copy(update={"verdict": f"No verdict. {thin}"})
     spent = [spending.section(lab)] if "usage" in lab.tables else []
     sections = [*findings.sections, *spent, _assumptions(lab), _data(lab)]
     additions = {"subtitle": subtitle, "cautions": cautions, "sections": sections}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from recsandbox.data import survey
 from recsandbox.experiments import metrics, verdict
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import charts
@@ -25,16 +26,18 @@ class Compare(Study):
         trials = {trial.recommender: trial for trial in lab.try_all()}
         estimates = {name: trial.metrics[metric] for name, trial in trials.items()}
         trials = {name: trials[name] for name in verdict.ranked(estimates)}
+        learned = not survey.too_thin(lab.mind.knowledge.log)
         lab.tables["comparisons"] = pd.concat(
             verdict.pairs({name: trial.metrics[each] for name, trial in trials.items()}).assign(
                 metric=each
             )
             for each in next(iter(trials.values())).metrics
         )
+        lab.tables["comparisons"]["settled"] &= learned
         return Findings(
             title="Which recommender wins?",
             verdict=verdict.sentence(estimates, metric),
-            sections=[scoreboard(trials), *_head_to_head(estimates, metric)],
+            sections=[scoreboard(trials), *(_head_to_head(estimates, metric) if learned else [])],
         )
 
 

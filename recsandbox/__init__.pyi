@@ -1,0 +1,16 @@
+from .agents.actions import Page as Page
+from .agents.actions import Reaction as Reaction
+from .agents.brain import Brain as Brain
+from .data.log import Log as Log
+from .experiments.lab import Lab as Lab
+from .experiments.report.findings import Findings as Findings
+from .experiments.report.findings import Section as Section
+from .experiments.report.findings import Table as Table
+from .experiments.result import Result as Result
+from .experiments.result import open_run as open_run
+from .experiments.runner import run as run
+from .experiments.studies import Study as Study
+from .experiments.tools import check as check
+from .experiments.tools import make_env as make_env
+from .experiments.tools import make_vector_env as make_vector_env
+from .support.errors import RecsandboxError as RecsandboxError

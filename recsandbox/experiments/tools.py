@@ -1,0 +1,52 @@
+"""A config's agents and data, for work outside a run: learning in Gymnasium, and checking a model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from recsandbox.data.loading import DataSettings, load
+from recsandbox.environments.episodes import Episodes
+from recsandbox.environments.rewards import Reward, reward_of
+from recsandbox.experiments.config import Source, read_config
+from recsandbox.experiments.lab import Lab
+from recsandbox.experiments.studies import study_of
+from recsandbox.recommenders import check as conformance
+from recsandbox.recommenders.spec import RecommenderSpec
+from recsandbox.support import plugins
+
+if TYPE_CHECKING:
+    from recsandbox.environments.gym import BrowseEnv, BrowseVectorEnv
+
+
+def make_env(config: Source | None = None, reward: str | Reward | None = None) -> "BrowseEnv":
+    """A Gymnasium environment over a config's data, agents and session; by default the sample."""
+    from gymnasium.envs.registration import EnvSpec
+
+    from recsandbox.environments.gym import BrowseEnv
+
+    env = BrowseEnv(_episodes(1, config, reward))
+    env.spec = EnvSpec(
+        "recsandbox/Browse-v0", "recsandbox:make_env", kwargs={"config": config, "reward": reward}
+    )
+    return env
+
+
+def make_vector_env(
+    num_envs: int, config: Source | None = None, reward: str | Reward | None = None
+) -> "BrowseVectorEnv":
+    """The same for many agents at once, which is far faster."""
+    from recsandbox.environments.gym import BrowseVectorEnv
+
+    return BrowseVectorEnv(_episodes(num_envs, config, reward))
+
+
+def check(target: Any, data: Any = "sample", **arguments: Any) -> None:
+    """Raise RecsandboxError if a recommender breaks the interface. `data` is as `data.path`."""
+    spec = RecommenderSpec.parse({"use": plugins.anchored(target, Path.cwd())} | arguments)
+    conformance.check(spec, load(DataSettings.parse({"path": data}, "data")).train)
+
+
+def _episodes(count: int, source: Source | None, reward: str | Reward | None) -> Episodes:
+    lab = Lab(read_config(source or {}))
+    study_of(lab.config)  # refuses a misspelt section
+    chosen = reward_of(reward, lab.mind)
+    return Episodes(count, lab.brain, lab.config.session, lab.crowd.users, chosen)

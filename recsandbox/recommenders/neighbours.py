@@ -1,0 +1,33 @@
+"""Item-item recommendation: items that the same people chose."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from implicit.nearest_neighbours import CosineRecommender
+from pydantic import Field
+
+from recsandbox.data.log import Log
+from recsandbox.support.settings import Settings
+
+
+class ItemKNN:
+    class Options(Settings):
+        neighbours: Annotated[int, Field(ge=1, le=2000)] = 100
+        """How many similar items each item keeps."""
+
+    def __init__(self, **options: Any) -> None:
+        self.neighbours = self.Options.parse(options).neighbours
+
+    def fit(self, log: Log) -> None:
+        model = CosineRecommender(K=self.neighbours + 1)  # an item is its own nearest neighbour
+        with warnings.catch_warnings(action="ignore"):  # implicit remarks on its own conversions
+            model.fit(log.matrix.astype(float), show_progress=False)
+        self.similarity = model.similarity.astype(np.float32)
+        self.histories, self.user_ids = log.weighted(log.recency_weights(5)), log.user_ids
+        self.tie_breaker = (1e-6 * log.popularity / log.popularity.max()).astype(np.float32)
+
+    def score(self, user_ids: Sequence[Any]) -> np.ndarray:
+        histories = self.histories[self.user_ids.get_indexer(user_ids)]
+        return (histories @ self.similarity).toarray() + self.tie_breaker
