@@ -20,6 +20,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+EXPERIMENTS = "alignment, ratings, traits, recommenders, augmentation, filter-bubble, causal"
+
 Config = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")]
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, folder, known name or config.")]
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A finished run folder.")]
@@ -41,9 +43,27 @@ def demo(out: Out = None, overrides: Set = None) -> None:
 @app.command()
 def run(config: Config, out: Out = None, overrides: Set = None) -> None:
     """Run a config. The same command again resumes."""
-    from recsandbox.experiments import runner
+    from recsandbox.experiments.config import read_config
+    from recsandbox.experiments.runner import carry_out
 
-    _show(runner.attempt(config, out, overrides or []))
+    _show(carry_out(read_config(config, overrides or []), config.stem, out))
+
+
+@app.command()
+def reproduce(
+    name: Annotated[
+        str | None, typer.Argument(help=f"One of: {EXPERIMENTS}. By default all.")
+    ] = None,
+    data: Annotated[
+        str | None, typer.Option(metavar="DIR", help="ML-1M, or an already-split folder.")
+    ] = None,
+    out: Out = None,
+    overrides: Set = None,
+) -> None:
+    """Run Agent4Rec's experiments, and set each figure beside the paper's."""
+    from recsandbox.experiments.reproduce import reproduce
+
+    _show(reproduce(name, data, out, overrides or []))
 
 
 @app.command()
@@ -119,7 +139,8 @@ def estimate(config: Config, overrides: Set = None) -> None:
     table = estimate(read)
     print(table.to_string(index=False))
     print(
-        f"Tokens are estimated from characters. The run stops at {read.llm.max_tokens:,} (llm.max_tokens)."
+        f"Tokens are estimated from characters. The run stops at {read.llm.max_tokens:,} "
+        "(llm.max_tokens)."
     )
     if "cost" not in table:
         print("For the cost, add llm.prices: {input: ..., output: ...}, per million tokens.")

@@ -30,6 +30,11 @@ class Mind:
     llm: "Callable[[], Client]"
     """The run's one client, made when it is first asked for."""
 
+    @property
+    def luck(self) -> int:
+        """The seed of the agents' own draws."""
+        return self.seed + (self.settings.luck % 2**31 << 30)
+
     @cached_property
     def profiles(self) -> Profiles:
         return Profiles(self.knowledge, self.settings.traits)

@@ -24,7 +24,7 @@ class FittedBrain(Brain):
             [assumed.exit_rate, assumed.exit_fatigue, assumed.exit_boredom, assumed.exit_mood]
         )
         self._taste_key, self._mood_key = (
-            draws.stream(mind.seed, use) for use in ("taste", "mood")
+            draws.stream(mind.luck, use) for use in ("taste", "mood")
         )
 
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:

@@ -90,7 +90,7 @@ class LLMBrain(Brain):
         return self.voice.question(
             self.template,
             page_reply(len(slots), self.template == "page", self._levels),
-            asker=(self.mind.seed, who.agent[at], who.round[at]),
+            asker=(self.mind.luck, who.agent[at], who.round[at]),
             length=len(slots) / 4,
             profile=self.voice.profiles[who.user[at]],
             memories=self.voice.memories(memory, who.row[at], strength, facts=3, feelings=2),
@@ -134,7 +134,7 @@ class LLMBrain(Brain):
         return self.voice.question(
             "interview",
             ExitInterview,
-            asker=(self.mind.seed, who.agent[at], who.round[at]),
+            asker=(self.mind.luck, who.agent[at], who.round[at]),
             profile=self.voice.profiles[who.user[at]],
             memories=self.voice.memories(memory, row, weight, facts=3, feelings=5),
             pages=memory.records.clock[row, records.PAGE],

@@ -24,6 +24,8 @@ class AgentSettings(Settings):
     """The part of its user's log that an agent knows. `train` is the paper's protocol."""
     memory: Literal["both", "factual", "emotional", "none"] = "both"
     """The kinds of memory that are kept."""
+    luck: int = 0
+    """Another number gives the same agents other luck, with the same split and models."""
     embeddings: Any = None
     """A LangChain embedding model for memory vectors, as `provider:name`. By default they come
     from the log."""

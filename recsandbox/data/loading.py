@@ -153,5 +153,7 @@ def _take_parts(
     sizes = np.array([len(train), len(logs["valid"]), len(logs["test"])])
     first, _, last = np.maximum(np.round(sizes / sizes.sum(), 2), 0.005).tolist()
     shares = settings.shares or (first, round(max(1 - first - last, 0), 3), last)
-    by_time = settings.split == "time" or (not settings.split and follows_in_time(train, valid))
+    by_time = settings.split == "time" or (
+        settings.split != "random" and follows_in_time(train, valid)
+    )
     return [train, valid, test], by_time, shares

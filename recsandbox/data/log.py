@@ -127,6 +127,10 @@ class Log:
         _, first = np.unique(user.astype(np.int64) * self.shape[1] + item, return_index=True)
         return replace(self, user=user, item=item, rating=rating, time=time).take(first)
 
+    def plus_latest(self, user: np.ndarray, item: np.ndarray, rating: np.ndarray) -> Self:
+        """This log with more rows, dated after all that it has."""
+        return self.plus(user, item, rating, np.full(len(user), self.time.max() + 1))
+
     def __add__(self, other: "Log") -> Self:
         return self.plus(*other._columns)
 

@@ -17,8 +17,8 @@ def too_thin(known: Log) -> str | None:
         return None
     return (
         f"The log is too small or sparse for agents to learn from: {informed:,} of its "
-        f"{known.shape[0]:,} users have {FEWEST_ROWS_EACH} known rows on items that others chose too, and "
-        f"it takes {wanted:,}. Bring a longer log, or keep only its more active users."
+        f"{known.shape[0]:,} users have {FEWEST_ROWS_EACH} known rows on items that others chose "
+        f"too, and it takes {wanted:,}. Bring a longer log, or keep only its more active users."
     )
 
 
@@ -38,7 +38,8 @@ def describe(split: Split) -> list[str]:
         *split.notes,
         f"Rows: {len(whole):,}; {np.median(whole.activity):g} for the median user",
         f"Users: {train.shape[0]:,}, such as {train.user_ids[:3].tolist()}",
-        f"Items: {train.shape[1]:,}, such as {train.item_ids[:3].tolist()}: {train.catalogue.titles[:3]}",
+        f"Items: {train.shape[1]:,}, such as {train.item_ids[:3].tolist()}: "
+        f"{train.catalogue.titles[:3]}",
         f"Ratings: {ratings}",
         f"Times: {times}",
         f"Genres: {len(genres)}, such as {genres[:5]}"

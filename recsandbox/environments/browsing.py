@@ -71,12 +71,15 @@ class BrowsingModel(mesa.Model):
         if not len(self.active):
             self._start_round(self.feed)
         rows = self.active
-        items = self._next_page(self.feed, rows)
+        items, propensity = self._next_page(self.feed, rows)
         empty = items[:, 0] < 0
         self.ended[rows[empty]] = EXHAUSTED
         if not empty.all():
             page, reaction = self.show(rows[~empty], items[~empty])
-            self.history["impressions"].append(shown := history.impressions(page, reaction))
+            shown = history.impressions(
+                page, reaction, None if propensity is None else propensity[~empty]
+            )
+            self.history["impressions"].append(shown)
             self.history["pages"].append(history.pages(page, reaction))
             if self.feed.learns and len(shown["item"]):
                 self.feed.observe(self.feedback(shown))
@@ -157,15 +160,16 @@ class BrowsingModel(mesa.Model):
             whole_session = Request(
                 self.users, self.agent_ids, self.watched_before, self.shown.shape[1]
             )
-            self._queue = feed.rank(whole_session).reshape(
-                len(self.rows), self.session.max_pages, -1
-            )
+            self._queue = feed.serve(whole_session)
 
-    def _next_page(self, feed: Feed, rows: np.ndarray) -> np.ndarray:
+    def _next_page(self, feed: Feed, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         if feed.static:
-            return self._queue[rows, self.pages[rows]]
+            (items, propensity), size = self._queue, self.session.page_size
+            start = self.pages[rows[0]] * size  # agents move in step
+            slots = slice(start, start + size)
+            return items[rows, slots], None if propensity is None else propensity[rows, slots]
         exclude = np.hstack([self.watched_before[rows], self.shown[rows]])
-        return feed.rank(
+        return feed.serve(
             Request(self.users[rows], self.agent_ids[rows], exclude, self.session.page_size)
         )
 

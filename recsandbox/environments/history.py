@@ -18,7 +18,7 @@ def whose(visitors: Visitors) -> Columns:
     return {"round": visitors.round, "agent_id": visitors.agent, "user": visitors.user}
 
 
-def impressions(page: Page, reaction: Reaction) -> Columns:
+def impressions(page: Page, reaction: Reaction, propensity: np.ndarray | None) -> Columns:
     """One row for each item that was shown and answered."""
     slots = page.items.shape[1]
     columns = {name: values.repeat(slots) for name, values in whose(page.visitors).items()}
@@ -33,6 +33,8 @@ def impressions(page: Page, reaction: Reaction) -> Columns:
         "rating": np.where(reaction.watched, reaction.rating, np.nan),
         "would_rate": reaction.rating,
     }
+    if propensity is not None:
+        columns["propensity"] = propensity
     if reaction.feelings is not None:
         columns["feeling"] = reaction.feelings
     return _where(columns, ((page.items >= 0) & ~reaction.failed[:, None]).ravel())

@@ -87,14 +87,14 @@ class Config(Settings):
         }
 
 
-def read_config(source: Source, overrides: Overrides = ()) -> Config:
-    """From a file, whose paths are relative to it, or from a dict."""
+def read_config(source: Source, overrides: Overrides = (), base: Path | None = None) -> Config:
+    """From a file, whose paths are relative to it unless there is a `base`, or from a dict."""
     if isinstance(source, Mapping):
         given, folder = dict(source), Path.cwd()
     else:
         given, folder = _read_yaml(Path(source)), Path(source).parent
-    changes = overrides if isinstance(overrides, Mapping) else dict(map(_assignment, overrides))
-    return _anchored(Config.parse(_overridden(given, changes)), folder)
+    changes = overrides if isinstance(overrides, Mapping) else assignments(overrides)
+    return _anchored(Config.parse(_overridden(given, changes)), base or folder)
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
@@ -132,6 +132,11 @@ def _yaml(text: str, where: str) -> Any:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "not text")
         line = f", line {mark.line + 1}" if mark else ""
         raise ConfigError(f"{where}{line}: {problem}. Mend the YAML there.") from None
+
+
+def assignments(texts: Iterable[str]) -> dict[str, Any]:
+    """What `--set` was given."""
+    return dict(map(_assignment, texts))
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -1,14 +1,17 @@
 """What a study works with: the data, the agents, and one verb that sets them browsing."""
 
 import copy
+import math
 import shutil
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from recsandbox.agents.brain import Brain, Mind
 from recsandbox.data.loading import load
@@ -20,9 +23,10 @@ from recsandbox.experiments import metrics, shards
 from recsandbox.experiments.config import Config
 from recsandbox.experiments.folder import RunFolder
 from recsandbox.experiments.shards import Crowd, Job
+from recsandbox.experiments.statistics import Estimate
 from recsandbox.experiments.trial import TABLES, Replicate, Trial
 from recsandbox.recommenders.feed import Feed, Request
-from recsandbox.recommenders.layers import SetAside
+from recsandbox.recommenders.layers import Fixed, SetAside
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import draws, plugins, progress
 from recsandbox.support.errors import ConfigError, RecommenderError
@@ -108,10 +112,27 @@ class Lab:
         ids, count = self.split.train.user_ids, self.config.agents.count
         return Crowd.of(len(ids) if count == "all" else count, draws.id_keys(ids), self.config.seed)
 
-    def fit(self, spec: RecommenderSpec, log: Log | None = None, replicate: int = 0) -> Feed:
-        log = self.split.train if log is None else log
+    def fit(self, spec: RecommenderSpec, replicate: int = 0, grown: Log | None = None) -> Feed:
+        """The recommender, trained on train or on `grown`, which is train and more."""
         with progress.stage(f"Training {spec.name}", self.seconds):
-            return spec.fit(log, self.config.seed, replicate)
+            return spec.fit(self.split.train, self.config.seed, replicate, grown)
+
+    def mean(self, values: ArrayLike, users: ArrayLike) -> Estimate:
+        """The mean of `values` with its interval, where `users` holds each one's user row."""
+        return Estimate.of(values, np.asarray(users, dtype=int), self.split.train.shape[0])
+
+    def present(self, name: str, lists: np.ndarray, page_size: int) -> pd.DataFrame:
+        """The impressions from showing each of `crowd.users` their whole row of `lists`."""
+        pages = max(math.ceil(lists.shape[1] / page_size), 1)
+        session = {"page_size": page_size, "max_pages": pages, "early_exit": False, "rounds": 1}
+        lab = self.vary(self.condition, {f"session.{key}": value for key, value in session.items()})
+        feed = Fixed(name, self.split.train, self.crowd.users, lists)
+        shown = lab._trial(name, "", 1, lambda _: feed, None, offline=False).frame("impressions")
+        if shown.empty:
+            raise ConfigError(
+                f"No agent has any item for '{name}'. Raise agents.count, or the share of test."
+            )
+        return shown
 
     def try_all(self) -> list[Trial]:
         """A trial of each of the config's recommenders. One that fails costs the others nothing."""
@@ -137,10 +158,36 @@ class Lab:
 
         `make` gives the feed for each training seed, if it is not just `spec` fitted on train.
         """
-        seeds = range(self.config.training_seeds if spec.takes_seed else 1)
-        make = make or (lambda replicate: self.fit(spec, replicate=replicate))
-        replicates = [self._replicate(spec, seed, make, display, offline) for seed in seeds]
-        self.trials.append(Trial(spec.name, self.condition, self.split, replicates))
+        seeds = self.config.training_seeds if spec.takes_seed else 1
+        return self._trial(
+            spec.name, spec.fingerprint(), seeds, make or partial(self.fit, spec), display, offline
+        )
+
+    def _trial(
+        self,
+        name: str,
+        code: str,
+        seeds: int,
+        make: Callable[[int], Feed],
+        display: Display | None,
+        offline: bool,
+    ) -> Trial:
+        if any(
+            (trial.recommender, trial.condition) == (name, self.condition) for trial in self.trials
+        ):
+            raise ConfigError(
+                f"The study tries {name} twice as '{self.condition}'. Name each condition by "
+                "lab.vary."
+            )
+        key = digest(name, self.condition, code, self.folder.own_code, code_digest("."))
+        label = name if self.condition == "origin" else f"{name} ({self.condition})"
+        replicates = [
+            self._replicate(
+                self.folder.parts / f"{key}-{seed}", label, partial(make, seed), display, offline
+            )
+            for seed in range(seeds)
+        ]
+        self.trials.append(Trial(name, self.condition, self.split, replicates))
         if self.brain_class.uses_llm:
             self._check_failures(self.trials[-1])
         return self.trials[-1]
@@ -155,23 +202,20 @@ class Lab:
 
     def _replicate(
         self,
-        spec: RecommenderSpec,
-        seed: int,
-        make: Callable[[int], Feed],
+        folder: Path,
+        label: str,
+        make: Callable[[], Feed],
         display: Display | None,
         offline: bool,
     ) -> Replicate:
-        code = spec.fingerprint(), self.folder.own_code, code_digest(".")
-        folder = self.folder.parts / digest(spec.name, self.condition, seed, code)
         in_shards = Replicate(folder, self.crowd.shards(self.config.execution.batch_size))
         together = Replicate(folder, self.crowd.shards(self.crowd.count))
         for stored in (in_shards, together):
             if all(stored.path("sessions", shard).exists() for shard in stored.shards):
                 return stored
-        feed = make(seed)
+        feed = make()
         replicate = together if feed.shares_learning else in_shards
         job = Job(self.crowd, self.brain, self.config.session, feed, display)
-        label = spec.name if self.condition == "origin" else f"{spec.name} ({self.condition})"
         if offline:
             with progress.stage(f"Scoring {label} offline", self.seconds):
                 replicate.write("top", self._top(feed))

@@ -1,42 +1,50 @@
 """From a config to a finished run folder."""
 
 import uuid
+from collections.abc import Callable, Mapping
 from pathlib import Path
+
+import pandas as pd
 
 from recsandbox.experiments import publishing
 from recsandbox.experiments.config import Config, Overrides, Source, read_config
 from recsandbox.experiments.folder import INCOMPLETE, STOPPED, RunFolder
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import background, page, spending
+from recsandbox.experiments.report.findings import Section
 from recsandbox.experiments.result import Result
 from recsandbox.experiments.studies import Study, study_of
 from recsandbox.support import plugins, progress
 from recsandbox.support.errors import RecsandboxError
 from recsandbox.support.storage import digest
 
+Preface = Callable[[Mapping[str, pd.DataFrame]], Section]
+"""Makes a report's first section from the run's tables."""
+
 
 def run(config: Source, out: str | Path | None = None, overrides: Overrides = ()) -> Result:
     """Run a config, given as a path or a dict, or resume it. `overrides` sets dotted keys."""
-    result = attempt(config, out, overrides)
+    name = Path(config).stem if isinstance(config, str | Path) else "run"
+    result = carry_out(read_config(config, overrides), name, out)
     result.raise_if_incomplete()
     return result
 
 
-def attempt(source: Source, out: str | Path | None, overrides: Overrides) -> Result:
+def carry_out(
+    config: Config, name: str, out: str | Path | None, preface: Preface | None = None
+) -> Result:
     """As `run`, but a failed recommender leaves an incomplete result in place of an error."""
-    config = read_config(source, overrides)
     study, lab = study_of(config), Lab(config)
     own_code = _fingerprint(config, lab, study)
     code = digest(own_code, [spec.fingerprint() for spec in config.recommenders])
     identity = config.identity() | {"data": lab.split.digest}
-    name = Path(source).stem if isinstance(source, str | Path) else study.name
     folder = lab.folder = RunFolder(Path(out or f"runs/{name}-{digest(identity)[:8]}"), own_code)
     with folder.claim(identity, code):
         if folder.finished:
             progress.console.print(f"{folder.path} already holds this run, finished.")
         else:
             folder.note(config=config.described(), data_hash=lab.split.digest)
-            _conduct(study, lab)
+            _conduct(study, lab, preface)
     return Result(folder.path)
 
 
@@ -53,7 +61,7 @@ def _fingerprint(config: Config, lab: Lab, study: Study) -> str:
     return digest(*map(plugins.fingerprint, own), *(file.read_bytes() for file in prompts))
 
 
-def _conduct(study: Study, lab: Lab) -> None:
+def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
     folder = lab.folder
     try:
         findings = study.conduct(lab)
@@ -64,6 +72,8 @@ def _conduct(study: Study, lab: Lab) -> None:
             tables = {"metrics": publishing.metrics_table(lab.trials)} | lab.tables
             for name, table in tables.items():
                 publishing.write_csv(table, folder.path / f"{name}.csv")
+        if preface:
+            findings.sections.insert(0, preface(tables))
         with progress.stage("Writing the report", lab.seconds):
             page.write(background.completed(findings, lab), folder.path)
     except BaseException as error:

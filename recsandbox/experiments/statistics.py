@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 LEVEL = 0.95
@@ -26,7 +27,7 @@ class Estimate:
     """Which users have any value."""
 
     @classmethod
-    def of(cls, values: np.ndarray, users: np.ndarray, size: int) -> Self:
+    def of(cls, values: ArrayLike, users: np.ndarray, size: int) -> Self:
         """The mean of `values`, NaNs aside, where `users` says whose each is, out of `size`."""
         values = np.asarray(values, dtype=float)
         known = ~np.isnan(values)
@@ -35,6 +36,22 @@ class Estimate:
         mean = totals.sum() / counts.sum() if known.any() else np.nan
         influence = (totals - mean * counts) / max(counts.sum(), 1)
         return cls(np.array([mean]), influence[None], counts > 0)
+
+    @classmethod
+    def slope(cls, x: ArrayLike, y: ArrayLike, users: np.ndarray, size: int) -> Self:
+        """The least-squares slope of `y` on `x`."""
+        xs, ys = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+        known = ~np.isnan(xs + ys)
+        xs, ys = (values[known] - values[known].sum() / max(known.sum(), 1) for values in (xs, ys))
+        if not xs.any():
+            return cls.of(xs * np.nan, users[known], size)
+        slope = xs @ ys / (xs @ xs)
+        return cls.of(slope + xs * (ys - slope * xs) / (xs**2).mean(), users[known], size)
+
+    def root(self) -> "Estimate":
+        """The square root, by the delta method."""
+        roots = np.sqrt(self.by_seed)
+        return Estimate(roots, self.influence / np.maximum(2 * roots[:, None], 1e-12), self.present)
 
     @classmethod
     def over_seeds(cls, estimates: Sequence["Estimate"]) -> Self:
@@ -96,6 +113,11 @@ class Estimate:
         if not self.error > 0:
             return float(np.isnan(self.error) or self.value == 0)
         return float(2 * special.stdtr(self._error[1], -abs(self.value) / self.error))
+
+    @property
+    def sign(self) -> int:
+        """1 or -1 if the whole interval lies on that side of zero, and otherwise 0."""
+        return int(self.low > 0) - int(self.high < 0)
 
     def row(self) -> dict[str, float]:
         return {"value": self.value, "low": self.low, "high": self.high}

@@ -100,8 +100,9 @@ class Chat:
                     "OPENAI_API_KEY for OpenAI."
                 ) from None
             raise ConfigError(
-                f"llm.model: LangChain cannot make '{settings.model}' ({type(error).__name__}). Write "
-                "provider:name, such as openai:gpt-4o-mini or ollama:llama3.1, and check llm.options."
+                f"llm.model: LangChain cannot make '{settings.model}' ({type(error).__name__}). "
+                "Write provider:name, such as openai:gpt-4o-mini or ollama:llama3.1, and check "
+                "llm.options."
             ) from None
 
 

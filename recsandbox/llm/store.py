@@ -14,7 +14,8 @@ class Database:
             path, timeout=60, isolation_level=None, check_same_thread=False
         )
         self._link.executescript(
-            f"PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; CREATE TABLE IF NOT EXISTS {table}"
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; CREATE TABLE IF NOT EXISTS "
+            f"{table}"
         )
 
     def run(self, statement: str, *values: object) -> list[Any]:

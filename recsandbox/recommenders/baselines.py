@@ -17,6 +17,8 @@ _NOISE = 1 << 20
 class Random:
     """Every item is as likely as any other."""
 
+    uniform = True
+
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
 

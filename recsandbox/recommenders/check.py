@@ -21,8 +21,8 @@ def check(spec: RecommenderSpec, log: Log) -> None:
     differs = (first != (second if feed.shares_learning else second[::-1])).any(axis=1)
     if differs.any():
         raise feed.fault(
-            f"is unrepeatable: user {log.user_ids[users[differs][0]]} got other pages the second time. "
-            "Seed its training, and derive any draw in recommend from the user's id."
+            f"is unrepeatable: user {log.user_ids[users[differs][0]]} got other pages the second "
+            "time. Seed its training, and derive any draw in recommend from the user's id."
         )
 
 

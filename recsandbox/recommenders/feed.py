@@ -46,8 +46,25 @@ class Feed:
         self.learns = hasattr(model, "observe")
         self.shares_learning = self.learns and getattr(model, "learns_across_users", True)
         """Whether what one agent does can change another's pages."""
+        self.uniform = getattr(model, "uniform", False)
         self.static = self.scores and not self.learns
         """Whether a whole session can be ranked at its start."""
+
+    def serve(self, request: Request) -> tuple[np.ndarray, np.ndarray | None]:
+        """The items, and the chance that the policy had of putting each there, if it has one."""
+        items = self.rank(request)
+        if not self.uniform or request.exclude.size:
+            return items, None
+        return items, 1 / np.maximum(
+            self.allowed_counts(request)[:, None] - np.arange(request.k), 1
+        )
+
+    def allowed_counts(self, request: Request) -> np.ndarray:
+        return (
+            self.log.shape[1]
+            - self.log.activity[request.users]
+            - (request.exclude >= 0).sum(axis=1)
+        )
 
     def rank(self, request: Request, may_run_out: bool = False) -> np.ndarray:
         """Agents × k items, best first, padded with -1 where there are too few."""
@@ -124,8 +141,8 @@ class Feed:
                 raise self.fault(f"gave user {user} a repeated item: {items}. List each item once.")
             if len(rows) < min(request.k, trained - len(banned[at])):
                 raise self.fault(
-                    f"gave user {user} too few items: {len(rows)} of {request.k}. Filter by exclude "
-                    "before cutting to k, or set may_run_out = True on the model."
+                    f"gave user {user} too few items: {len(rows)} of {request.k}. Filter by "
+                    "exclude before cutting to k, or set may_run_out = True on the model."
                 )
             best[at, : len(rows)] = rows
         return best
@@ -164,7 +181,8 @@ class Feed:
                     f"has them, such as {example!r}."
                 )
             raise self.fault(
-                f"gave user {user} the unknown item {item!r}. Return ids from log.items, not positions."
+                f"gave user {user} the unknown item {item!r}. Return ids from log.items, not "
+                "positions."
             )
         if row in banned:
             raise self.fault(

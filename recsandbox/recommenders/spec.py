@@ -2,15 +2,16 @@
 
 import inspect
 import uuid
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import ConfigDict, model_validator
+from pydantic import ConfigDict, Field, model_validator
 from threadpoolctl import threadpool_limits
 
 from recsandbox.data.log import Log
 from recsandbox.recommenders import adapters
 from recsandbox.recommenders.feed import VERBS, Feed
+from recsandbox.recommenders.remedies import Diversify, Explore
 from recsandbox.support import plugins
 from recsandbox.support.errors import ConfigError, RecommenderError, RecsandboxError, suggest
 from recsandbox.support.settings import Settings
@@ -40,6 +41,11 @@ class RecommenderSpec(Settings):
     """What the tables call it. By default, what it uses."""
     use: Any
     """A built-in, `file.py:Class`, `module:Class` or an entry point; from Python, the thing itself."""
+
+    diversify: Annotated[float, Field(ge=0, le=1)] = 0
+    """Re-rank for a spread of genres, from 0 (not at all) to 1."""
+    explore: Annotated[float, Field(ge=0, le=1)] = 0
+    """The share of slots to fill at random. Impressions then carry a propensity."""
 
     @model_validator(mode="before")
     @classmethod
@@ -94,7 +100,8 @@ class RecommenderSpec(Settings):
                 return adapters.from_function(target, arguments)
             if arguments:
                 raise ConfigError(
-                    f"Recommender '{self.name}' is already made, so it takes no '{next(iter(arguments))}'."
+                    f"Recommender '{self.name}' is already made, so it takes no "
+                    f"'{next(iter(arguments))}'."
                 )
             return adapters.adapted(target)
         if key := self._seed_argument(target):
@@ -118,9 +125,17 @@ class RecommenderSpec(Settings):
                 f"Recommender '{self.name}' could not be made: {plugins.blame(error)}.{hint}"
             ) from error
 
-    def fit(self, log: Log, seed: int, replicate: int = 0) -> Feed:
-        feed = Feed(self.name, self.build(seed, replicate), log)
+    def fit(self, log: Log, seed: int, replicate: int = 0, grown: Log | None = None) -> Feed:
+        """A feed that leaves out `log`'s rows. It is trained on `grown`, if that is given."""
+        feed, rows = (
+            Feed(self.name, self.build(seed, replicate), log),
+            log if grown is None else grown,
+        )
         if hasattr(feed.model, "fit"):
             with feed.blamed("fit"):
-                feed.model.fit(log.take(np.arange(len(log))))  # a copy that it is free to change
-        return feed
+                feed.model.fit(rows.take(np.arange(len(rows))))  # a copy that it is free to change
+        return self.remedied(feed, seed)
+
+    def remedied(self, feed: Feed, seed: int) -> Feed:
+        feed = Diversify(feed, self.diversify) if self.diversify else feed
+        return Explore(feed, self.explore, seed) if self.explore else feed

@@ -12,8 +12,8 @@ def completed(findings: Findings, lab: Lab) -> Findings:
     config, log = lab.config, lab.split.train
     brain = str(config.described()["agents"]["brain"]).rpartition(":")[2]
     subtitle = (
-        f"{lab.crowd.count:,} agents with the {brain} brain, for {len(lab.crowd.users):,} real users "
-        f"and {log.shape[1]:,} {log.catalogue.noun}s"
+        f"{lab.crowd.count:,} agents with the {brain} brain, for {len(lab.crowd.users):,} real "
+        f"users and {log.shape[1]:,} {log.catalogue.noun}s"
     )
     cautions = [*lab.failures, *findings.cautions]
     if config.training_seeds == 1 and any(spec.takes_seed for spec in config.recommenders):
@@ -37,9 +37,9 @@ def _assumptions(lab: Lab) -> Section:
     ]
     text = (
         f"Agents saw up to {session.max_pages} pages of {session.page_size} items, and "
-        f"{'could' if session.early_exit else 'could not'} leave early. The fitted brain learns what "
-        "they watch and how they rate from the log. A log cannot teach when people tire or leave, so "
-        "the numbers below are assumptions, and n_exit and s_sat rest on them most."
+        f"{'could' if session.early_exit else 'could not'} leave early. The fitted brain learns "
+        "what they watch and how they rate from the log. A log cannot teach when people tire or "
+        "leave, so the numbers below are assumptions, and n_exit and s_sat rest on them most."
     )
     table = Table(name="Assumptions", columns=["assumption", "value", "meaning"], rows=rows)
     return Section(title="Assumptions", text=[text], tables=[table])
@@ -49,9 +49,10 @@ def _data(lab: Lab) -> Section:
     split = lab.split
     text = [
         f"Each user's history is split {'by time' if split.by_time else 'at random'}: "
-        f"{len(split.train):,} rows in train, {len(split.valid):,} in valid and {len(split.test):,} "
-        f"in test. Recommenders see train, agents know {lab.config.agents.knows}, and test only "
-        f"scores them. {split.cold_share:.1%} of test is items that have no train row.",
+        f"{len(split.train):,} rows in train, {len(split.valid):,} in valid and "
+        f"{len(split.test):,} in test. Recommenders see train, agents know "
+        f"{lab.config.agents.knows}, and test only scores them. {split.cold_share:.1%} of test is "
+        "items that have no train row.",
         f"A rating above {split.scale.liked_above:g} counts as liked."
         if split.scale
         else f"The log has no ratings that differ, so {', '.join(metrics.NEED_RATINGS)} are left out.",

@@ -7,6 +7,7 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -95,6 +96,43 @@ def bars(
         legend(axes)
 
     return chart(name, caption, draw)
+
+
+def graph(name: str, caption: str, nodes: Sequence[str], edges: pd.DataFrame) -> Chart:
+    """Nodes on a ring. An arrow is as thick as its weight and as solid as it is stable."""
+    angles = np.pi / 2 - 2 * np.pi * np.arange(len(nodes)) / len(nodes)
+    at = dict(zip(nodes, np.c_[np.cos(angles), np.sin(angles)], strict=True))
+
+    def draw(axes: Axes) -> None:
+        for node, place in at.items():
+            axes.annotate(
+                node,
+                place,
+                ha="center",
+                va="center",
+                bbox={"boxstyle": "round", "fc": "#f1f7fb", "ec": "#888888"},
+            )
+        for edge in edges.itertuples():
+            start, end, colour = at[edge.cause], at[edge.effect], COLOURS[int(edge.value < 0)]
+            arrow = {
+                "arrowstyle": "-|>",
+                "lw": 0.6 + 2 * min(abs(edge.value), 1),
+                "color": colour,
+                "shrinkA": 20,
+                "shrinkB": 20,
+            }
+            axes.annotate(
+                "", end, start, arrowprops=arrow | {"alpha": 0.25 + 0.75 * edge.stability}
+            )
+            label, patch = (
+                f"{edge.value:.2f} ({edge.stability:.0%})",
+                {"fc": "white", "ec": "none", "pad": 0.5},
+            )
+            axes.annotate(label, (start + end) / 2, ha="center", va="center", size=6.5, bbox=patch)
+        axes.set(xlim=(-1.25, 1.25), ylim=(-1, 1.15))
+        axes.set_axis_off()
+
+    return chart(name, caption, draw, height=3.2)
 
 
 def legend(axes: Axes) -> None:

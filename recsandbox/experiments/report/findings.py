@@ -53,3 +53,7 @@ def figure(estimate: Estimate, signed: bool = False) -> str:
 
 def number(value: float | None, digits: int = 3) -> str:
     return "n/a" if value is None or isnan(value) else f"{value:.{digits}f}"
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else number(p)

@@ -10,15 +10,23 @@ from recsandbox.support import plugins
 from recsandbox.support.errors import ConfigError, suggest
 from recsandbox.support.settings import Settings
 
-STUDIES = {"compare": "recsandbox.experiments.studies.compare:Compare"}
+STUDIES = {
+    name: f"{__name__}.{place}"
+    for name, place in {
+        "compare": "compare:Compare",
+        "recommenders": "compare:Compare",
+        "alignment": "alignment:Alignment",
+        "ratings": "ratings:Ratings",
+        "traits": "traits:Traits",
+        "augmentation": "augmentation:Augmentation",
+        "filter-bubble": "filter_bubble:FilterBubble",
+        "causal": "causal:Causal",
+    }.items()
+}
 
 
 class Study(Settings):
     """A study's fields are its section of the config, which has the study's name."""
-
-    @property
-    def name(self) -> str:
-        return _section_name(type(self))
 
     @abstractmethod
     def conduct(self, lab: Lab) -> Findings: ...

@@ -8,7 +8,7 @@ from recsandbox.data import survey
 from recsandbox.experiments import metrics, verdict
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.report.findings import Findings, Section, Table, figure
+from recsandbox.experiments.report.findings import Findings, Section, Table, figure, p_value
 from recsandbox.experiments.statistics import Estimate
 from recsandbox.experiments.studies import Study
 from recsandbox.experiments.trial import Trial
@@ -83,7 +83,7 @@ def _head_to_head(estimates: Mapping[str, Estimate], metric: str) -> list[Sectio
             if pair.settled
             else f"{pair.better} and {pair.worse}: {verdict.TOO_CLOSE}",
             figure(estimates[pair.better] - estimates[pair.worse], signed=True),
-            "< 0.001" if pair.p_holm < 0.001 else f"{pair.p_holm:.3f}",
+            p_value(pair.p_holm),
         ]
         for pair in verdict.pairs(estimates).itertuples()
     ]

@@ -1,0 +1,3 @@
+study: alignment
+data: {path: ml-1m, split: paper}
+agents: {knows: train}

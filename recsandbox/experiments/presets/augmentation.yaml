@@ -1,0 +1,5 @@
+study: augmentation
+data: {path: ml-1m, split: paper}
+agents: {knows: train}
+training_seeds: 3
+recommenders: [mf, multvae, lightgcn]

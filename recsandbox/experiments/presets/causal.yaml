@@ -1,0 +1,4 @@
+study: causal
+data: {path: ml-1m, split: paper}
+agents: {knows: train}
+recommenders: [lightgcn]

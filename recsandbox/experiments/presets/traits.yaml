@@ -1,0 +1,4 @@
+study: traits
+data: {path: ml-1m, split: paper}
+agents: {knows: train}
+recommenders: [lightgcn]

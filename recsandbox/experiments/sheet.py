@@ -1,0 +1,36 @@
+"""A study's estimates by label, as a table to store and a table to show."""
+
+import pandas as pd
+
+from recsandbox.experiments.report.findings import Table, figure
+from recsandbox.experiments.statistics import Estimate
+
+
+class Sheet(dict[tuple[str, ...], Estimate]):
+    """Keys hold one label for each of `labels`. The last spreads over the shown table's columns."""
+
+    def __init__(self, *labels: str) -> None:
+        self.labels = labels
+
+    def frame(self) -> pd.DataFrame:
+        rows = [
+            dict(zip(self.labels, key, strict=True)) | found.row() for key, found in self.items()
+        ]
+        return pd.DataFrame(rows, columns=[*self.labels, "value", "low", "high"])
+
+    def table(
+        self, name: str, caption: str = "", signed: bool = False, headline: bool = False
+    ) -> Table:
+        heads, columns = (
+            dict.fromkeys(key[:-1] for key in self),
+            dict.fromkeys(key[-1] for key in self),
+        )
+        rows = [
+            [
+                *head,
+                *(figure(self[*head, c], signed) if (*head, c) in self else "" for c in columns),
+            ]
+            for head in heads
+        ]
+        titles = [*self.labels[:-1], *columns]
+        return Table(name=name, caption=caption, columns=titles, rows=rows, headline=headline)

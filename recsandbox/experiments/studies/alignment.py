@@ -1,0 +1,109 @@
+"""Agent4Rec's 1:m taste test: can an agent pick its user's items out of a mixed list?"""
+
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from recsandbox.experiments import sampling
+from recsandbox.experiments.lab import Lab
+from recsandbox.experiments.report import charts
+from recsandbox.experiments.report.findings import Findings, Section, figure
+from recsandbox.experiments.sheet import Sheet
+from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.studies import Study
+from recsandbox.support import draws
+
+LIST_LENGTH = 20
+JUDGES = ("agents", "popularity alone")
+
+
+class Alignment(Study):
+    """Each list holds test items and m times as many that the user never rated."""
+
+    ratios: Annotated[list[Annotated[int, Field(ge=1, lt=LIST_LENGTH)]], Field(min_length=1)] = [
+        1,
+        2,
+        3,
+        9,
+    ]
+    """The values of m."""
+
+    def conduct(self, lab: Lab) -> Findings:
+        popularity, sheet = (
+            lab.split.train.popularity,
+            Sheet("distractors", "ratio", "judge", "metric"),
+        )
+        kinds = {"uniform": (popularity > 0) * 1.0, "by popularity": popularity * 1.0}
+        for kind, weights in kinds.items():
+            for m in self.ratios:
+                shown = _show(lab, f"1:{m} {kind}", m, weights)
+                real = lab.split.test.find(shown["user"].to_numpy(), shown["item"].to_numpy()) >= 0
+                by_agent = shown.assign(real=real, known=popularity[shown["item"]]).groupby(
+                    "agent_id"
+                )
+                popular = by_agent["known"].rank(method="first", ascending=False) <= by_agent[
+                    "real"
+                ].transform("sum")
+                for judge, says in zip(JUDGES, (shown["aligned"], popular), strict=True):
+                    for metric, found in _scores(lab, shown, says.to_numpy(), real).items():
+                        sheet[kind, f"1:{m}", judge, metric] = found
+        lab.tables["alignment"], ratios = sheet.frame(), [f"1:{m}" for m in self.ratios]
+        ours, theirs, harder = (
+            figure(sheet[kind, ratios[0], judge, "accuracy"])
+            for kind, judge in (
+                ("uniform", JUDGES[0]),
+                ("uniform", JUDGES[1]),
+                ("by popularity", JUDGES[0]),
+            )
+        )
+        caption = "Scores are per user, then averaged. Agents are not told m; the baseline is."
+        plots = [
+            charts.lines(
+                f"F1, distractors {kind}",
+                "",
+                "m",
+                self.ratios,
+                {j: [sheet[kind, r, j, "f1"] for r in ratios] for j in JUDGES},
+            )
+            for kind in kinds
+        ]
+        return Findings(
+            title="Do agents know their users' tastes?",
+            verdict=f"At {ratios[0]}, accuracy is {ours} for the agents and {theirs} for popularity alone. "
+            f"Against distractors drawn by popularity, the agents' is {harder}.",
+            sections=[
+                Section(
+                    title="Taste test",
+                    tables=[sheet.table("Taste test", caption, headline=True)],
+                    charts=plots,
+                )
+            ],
+        )
+
+
+def _show(lab: Lab, name: str, m: int, weights: np.ndarray) -> pd.DataFrame:
+    split, users, seed = lab.split, lab.crowd.users, lab.config.seed
+    rng = draws.generator(seed, name)
+    own = sampling.own_items(split.test, users, LIST_LENGTH // (m + 1), seed)
+    others = sampling.other_items(
+        split.train + split.held_out, users, m * (own >= 0).sum(axis=1), weights, rng
+    )
+    return lab.present(name, sampling.packed(np.hstack([own, others]), rng), LIST_LENGTH)
+
+
+def _scores(
+    lab: Lab, shown: pd.DataFrame, says: np.ndarray, real: np.ndarray
+) -> dict[str, Estimate]:
+    each = shown.assign(says=says, real=real, hit=says & real, right=says == real).groupby(
+        "agent_id"
+    )
+    said, wanted, hits = (each[column].sum() for column in ("says", "real", "hit"))
+    scores = {
+        "accuracy": each["right"].mean(),
+        "precision": hits / said.clip(lower=1),
+        "recall": hits / wanted,
+        "f1": 2 * hits / (said + wanted),
+    }
+    return {name: lab.mean(values, each["user"].first()) for name, values in scores.items()}

@@ -1,0 +1,142 @@
+"""Causal discovery on the simulated log, and interventions that test what such a log suggests."""
+
+from typing import Annotated
+
+import pandas as pd
+from pydantic import Field, PositiveInt
+
+from recsandbox.experiments import discovery
+from recsandbox.experiments.interventions import Interventions
+from recsandbox.experiments.lab import Lab
+from recsandbox.experiments.report import charts
+from recsandbox.experiments.report.findings import Findings, Section, Table
+from recsandbox.experiments.sheet import Sheet
+from recsandbox.experiments.studies import Study
+from recsandbox.support import progress
+from recsandbox.support.errors import ConfigError
+
+VARIABLES = ["quality", "popularity", "exposure", "views", "rating"]
+FEWEST_ITEMS = 15
+ORDERS = {"imposed": True, "free": False}
+
+
+class Causal(Study):
+    """With the first recommender."""
+
+    min_exposure: PositiveInt = 10
+    """Items shown fewer times than this are left out of the graph."""
+    resamples: Annotated[int, Field(ge=10, le=10_000)] = 100
+    """Bootstrap resamples of the items."""
+
+    def conduct(self, lab: Lab) -> Findings:
+        scale, spec = lab.split.scale, lab.config.recommenders[0]
+        if scale is None:
+            raise ConfigError(
+                "The causal study needs ratings, and the log has none. Choose another study."
+            )
+        lab = lab.vary(lab.condition, {"training_seeds": 1})
+        logged = lab.simulate(spec, offline=False).frame("impressions")
+        items = self._items(lab, logged)
+        with progress.stage("Finding the graph", lab.seconds):
+            graphs = {
+                o: discovery.discover(items, imposed, self.resamples, lab.config.seed)
+                for o, imposed in ORDERS.items()
+            }
+        change, step = Interventions(lab, spec, logged), (scale.high - scale.low) / 8
+        middling = items["exposure"].sort_values(kind="stable").index[len(items) // 2]
+        pairs = {
+            ("force exposure", "views for each exposure", "data"): change.force_exposure(items),
+            ("promote one item", "share who watch it", "data"): change.promote(middling),
+            ("shuffle slots", "watching, first less last slot", "assumed"): change.shuffle_slots(),
+        } | {
+            (f"display {step:g} higher", outcome, "assumed"): pair
+            for outcome, pair in change.raise_displayed(step).items()
+        }
+        effects = Sheet("intervention", "outcome", "effect rests on", "estimate")
+        for key, (observed, caused) in pairs.items():
+            effects[*key, "observational"], effects[*key, "intervention"] = observed, caused
+        lab.tables.update(
+            causal_edges=pd.concat(graphs, names=["order"]).reset_index(level=0),
+            interventions=effects.frame(),
+        )
+        missed = sum(
+            abs(seen.value - true.value) > seen.margin + true.margin
+            for seen, true in pairs.values()
+        )
+        return Findings(
+            title="What causes what?",
+            verdict=f"For {missed} of {len(pairs)} effects, the observational interval misses the one from intervening.",
+            cautions=[
+                "This tests estimators against effects that are known. With the fitted brain, "
+                "the effects of position and of a displayed rating are our own assumptions, and "
+                "not findings about people."
+            ],
+            sections=[
+                _graphs(graphs, len(items), self.min_exposure),
+                Section(
+                    title="Interventions",
+                    tables=[
+                        effects.table(
+                            "Interventions",
+                            "The last two columns estimate the same quantity.",
+                            headline=True,
+                        )
+                    ],
+                ),
+            ],
+        )
+
+    def _items(self, lab: Lab, logged: pd.DataFrame) -> pd.DataFrame:
+        train = lab.split.train
+        items = logged.groupby("item").agg(
+            exposure=("watched", "size"), views=("watched", "sum"), rating=("rating", "mean")
+        )
+        items = items.assign(
+            quality=train.item_means[items.index], popularity=train.popularity[items.index]
+        )
+        items = items.loc[items["exposure"] >= self.min_exposure, VARIABLES].dropna()
+        if len(items) < FEWEST_ITEMS:
+            raise ConfigError(
+                f"Only {len(items)} items were shown {self.min_exposure} times and rated, and a "
+                f"graph needs {FEWEST_ITEMS}. Raise agents.count, or lower causal.min_exposure."
+            )
+        return items
+
+
+def _graphs(graphs: dict[str, pd.DataFrame], items: int, min_exposure: int) -> Section:
+    strong = {
+        order: edges[edges["value"].abs() >= discovery.WEAKEST_EDGE]
+        for order, edges in graphs.items()
+    }
+    rows = [
+        [
+            order,
+            f"{edge.cause} → {edge.effect}",
+            f"{edge.value:.2f}",
+            f"{edge.low:.2f} to {edge.high:.2f}",
+            f"{edge.stability:.0%}",
+        ]
+        for order, edges in strong.items()
+        for edge in edges.itertuples()
+    ]
+    text = (
+        f"DirectLiNGAM on the {items:,} items that were shown {min_exposure} times or more and "
+        f"rated, z-scored. The paper imposes the order {', '.join(VARIABLES)}; the free graph "
+        "shows what the data says without it. Stability is the share of resamples that have the "
+        "edge."
+    )
+    return Section(
+        title="Discovered graphs",
+        text=[text],
+        tables=[
+            Table(
+                name="Edges",
+                columns=["order", "edge", "weight", "95% interval", "stability"],
+                rows=rows,
+            )
+        ],
+        charts=[
+            charts.graph(f"{order} order", "weight (stability)", VARIABLES, edges)
+            for order, edges in strong.items()
+        ],
+    )

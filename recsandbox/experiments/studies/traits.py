@@ -1,0 +1,131 @@
+"""Do the traits' tiers behave differently, as real ones do, and what does each part of an agent add?"""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+
+from recsandbox.agents.profile import main_genres
+from recsandbox.experiments.lab import Lab
+from recsandbox.experiments.report import charts
+from recsandbox.experiments.report.findings import Findings, Section, Table, p_value
+from recsandbox.experiments.sheet import Sheet
+from recsandbox.experiments.studies import Study
+from recsandbox.experiments.trial import Trial
+
+BEHAVIOURS = {
+    "activity": "shown items that were watched",
+    "conformity": "squared distance of ratings from the item's mean",
+    "diversity": "main genres among the watched items",
+}
+GAP = "tier 3 − tier 1"
+
+
+class Traits(Study):
+    """Agents browse the first recommender. People are judged on those same pages."""
+
+    def conduct(self, lab: Lab) -> Findings:
+        origin = lab.simulate(lab.config.recommenders[0], offline=False)
+        shown, held_out = origin.frame("impressions"), lab.split.held_out
+        real = held_out.find(shown["user"].to_numpy(), shown["item"].to_numpy())
+        people = shown.assign(watched=real >= 0, rating=np.append(held_out.rating, np.nan)[real])
+        sides = {"agents": _behaviour(lab, shown), "people": _behaviour(lab, people)}
+        sheet, tests = Sheet("trait", "who", "tier"), []
+        for trait, tiers in lab.mind.profiles.tiers.items():
+            for who, each in sides.items():
+                by_user = each.groupby("user")[trait].mean().dropna()
+                groups = {tier: by_user[tiers[by_user.index] == tier] for tier in (1, 2, 3)}
+                for tier, values in groups.items():
+                    sheet[trait, who, f"tier {tier}"] = lab.mean(values, values.index)
+                sheet[trait, who, GAP] = sheet[trait, who, "tier 3"] - sheet[trait, who, "tier 1"]
+                filled = [values for values in groups.values() if len(values)]
+                testable = len(filled) > 1 and by_user.nunique() > 1
+                tests.append(
+                    [trait, who, p_value(stats.kruskal(*filled).pvalue if testable else np.nan)]
+                )
+        ablations = _ablations(lab, origin)
+        lab.tables.update(traits=sheet.frame(), ablations=ablations.frame())
+        traits = list(lab.mind.profiles.tiers)
+        alike = [
+            t for t in traits if sheet[t, "agents", GAP].sign == sheet[t, "people", GAP].sign != 0
+        ]
+        plots = [
+            charts.lines(
+                t,
+                BEHAVIOURS[t],
+                "tier",
+                [1, 2, 3],
+                {who: [sheet[t, who, f"tier {n}"] for n in (1, 2, 3)] for who in sides},
+            )
+            for t in traits
+        ]
+        tiers_table = sheet.table(
+            "Behaviour by tier",
+            "; ".join(f"{t}: {BEHAVIOURS[t]}" for t in traits) + ".",
+            headline=True,
+        )
+        tests_table = Table(
+            name="Do the tiers differ?",
+            caption="Kruskal-Wallis tests over users.",
+            columns=["trait", "who", "p"],
+            rows=tests,
+        )
+        return Findings(
+            title="Do traits show in behaviour?",
+            verdict=f"For {len(alike)} of {len(traits)} traits, the agents' top and bottom tiers differ, and in "
+            f"the same direction as people's{': ' * bool(alike)}{', '.join(alike)}.",
+            sections=[
+                Section(title="Tiers", tables=[tiers_table, tests_table], charts=plots),
+                Section(
+                    title="Ablations",
+                    text=[
+                        "With the fitted brain, what tiers watch and how they rate comes from "
+                        "the data, and stays when a trait is left out. What goes is assumed: "
+                        "activity makes an agent patient, diversity easily bored, and conformity "
+                        "open to a changed displayed rating, which only the causal study brings "
+                        "about."
+                    ],
+                    tables=[
+                        ablations.table(
+                            "Ablations", "Paired differences from the whole agent.", signed=True
+                        )
+                    ],
+                ),
+            ],
+        )
+
+
+def _behaviour(lab: Lab, shown: pd.DataFrame) -> pd.DataFrame:
+    """For each agent, the behaviour that each trait should show in."""
+    known, watched = lab.mind.knowledge.log, shown[shown["watched"]]
+    deviation = (shown["rating"] - known.item_means[shown["item"]]) ** 2
+    each = shown.assign(deviation=deviation).groupby("agent_id")
+    table = each.agg(
+        user=("user", "first"), activity=("watched", "sum"), conformity=("deviation", "mean")
+    )
+    if known.catalogue.genre_names:
+        pairs = (np.ones(len(watched)), (watched["agent_id"], watched["item"]))
+        counts = (
+            sparse.csr_matrix(pairs, (lab.crowd.count, known.shape[1])) @ known.catalogue.genres
+        )[table.index]
+        table["diversity"] = np.where(counts.any(axis=1), main_genres(counts), np.nan)
+    return table
+
+
+def _ablations(lab: Lab, origin: Trial) -> Sheet:
+    traits, sheet = lab.config.agents.traits, Sheet("without", "metric")
+    changes: dict[str, dict[str, object]] = {
+        trait: {"agents.traits": [other for other in traits if other != trait]} for trait in traits
+    }
+    for without, kept in (
+        ("factual memory", "emotional"),
+        ("emotional memory", "factual"),
+        ("any memory", "none"),
+    ):
+        changes[without] = {"agents.memory": kept}
+    for without, change in changes.items():
+        trial = lab.vary(f"without {without}", change).simulate(
+            lab.config.recommenders[0], offline=False
+        )
+        for metric in ("n_view", "p_view", "n_exit", "s_sat"):
+            sheet[without, metric] = trial.metrics[metric] - origin.metrics[metric]
+    return sheet
