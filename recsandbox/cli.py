@@ -50,6 +50,19 @@ def run(config: Config, out: Out = None, overrides: Set = None) -> None:
 
 
 @app.command()
+def audit(config: Config, out: Out = None, overrides: Set = None) -> None:
+    """Score a config's agents against real behaviour that they never saw."""
+    from recsandbox.experiments.config import read_config
+    from recsandbox.experiments.runner import carry_out
+
+    _show(
+        carry_out(
+            read_config(config, overrides or []).for_study("audit"), f"{config.stem}-audit", out
+        )
+    )
+
+
+@app.command()
 def reproduce(
     name: Annotated[
         str | None, typer.Argument(help=f"One of: {EXPERIMENTS}. By default all.")

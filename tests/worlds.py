@@ -49,7 +49,7 @@ def split_of(path, **settings):
 def brain_of(split, assumptions=None, **agents):
     settings = AgentSettings(**agents)
     mind = Mind(
-        split.knowledge(settings.knows), settings, Assumptions(**assumptions or {}), 0, None
+        split.knowledge(settings.knows), settings, Assumptions(**assumptions or {}), 0, None, None
     )
     return FittedBrain(mind)
 

@@ -12,6 +12,7 @@ from recsandbox.agents.actions import Interview, Page, Reaction, Visitors
 from recsandbox.agents.profile import Profiles
 from recsandbox.agents.settings import AgentSettings, Assumptions
 from recsandbox.data.split import Knowledge
+from recsandbox.llm.settings import LLMSettings
 from recsandbox.memory import vectors
 from recsandbox.memory.store import Memory
 
@@ -27,6 +28,7 @@ class Mind:
     settings: AgentSettings
     assumptions: Assumptions
     seed: int
+    wording: LLMSettings
     llm: "Callable[[], Client]"
     """The run's one client, made when it is first asked for."""
 

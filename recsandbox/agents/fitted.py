@@ -16,6 +16,8 @@ class FittedBrain(Brain):
         knowledge, assumed, lean = mind.knowledge, mind.assumptions, mind.profiles.lean
         scale, private = knowledge.scale, knowledge.private
         self.taste = Taste.fit(knowledge, mind.seed)
+        if scale and mind.settings.calibrate and len(knowledge.random_sample):
+            self.taste = self.taste.calibrated(knowledge.random_sample, scale)
         self._levels = scale.levels if scale else np.zeros(0)
         self._private = choosing.Private(private.starts, private.item, private.rating)
         self._sway = assumed.social_effect * (1 - assumed.trait_effect * lean("conformity"))

@@ -16,7 +16,10 @@ def template_answer(
         "I had grown tired": assumed.exit_fatigue * fatigue,
     }
     ending = {
-        "left": f"I left after page {session['pages']}, mostly because {max(pushes, key=pushes.__getitem__)}.",
+        "left": (
+            f"I left after page {session['pages']}, mostly "
+            f"because {max(pushes, key=pushes.__getitem__)}."
+        ),
         "page_limit": "I stayed to the last page.",
         "exhausted": "The recommender ran out of things to show me.",
     }[session["ended"]]

@@ -24,6 +24,8 @@ class AgentSettings(Settings):
     """The part of its user's log that an agent knows. `train` is the paper's protocol."""
     memory: Literal["both", "factual", "emotional", "none"] = "both"
     """The kinds of memory that are kept."""
+    calibrate: bool = True
+    """Whether the fitted brain corrects its ratings by `data.random_sample`, if there is one."""
     luck: int = 0
     """Another number gives the same agents other luck, with the same split and models."""
     embeddings: Any = None

@@ -25,7 +25,7 @@ class Persona(Reply):
 class Voice:
     def __init__(self, mind: Mind) -> None:
         self.mind, self.client = mind, mind.llm()
-        self.prompts = Prompts(self.client.settings.prompts)
+        self.prompts = Prompts(mind.wording.prompts)
         self.log, self.scale = mind.knowledge.log, mind.knowledge.scale
         self.profiles: dict[int, str | None] = {}
         """Each user in words, or None if the model could not write their persona."""
@@ -51,14 +51,14 @@ class Voice:
     @cached_property
     def titles(self) -> list[str]:
         catalogue = self.log.catalogue
-        if self.client.settings.mask_titles:
+        if self.mind.wording.mask_titles:
             codes = draws.id_keys(catalogue.ids) % 100_000
             return [f"{catalogue.noun} #{code}" for code in codes.tolist()]
         return [title[:TITLE_LENGTH] for title in catalogue.titles]
 
     @cached_property
     def _details(self) -> list[tuple[str, str]]:
-        table, masked = self.log.catalogue.table, self.client.settings.mask_titles
+        table, masked = self.log.catalogue.table, self.mind.wording.mask_titles
         descriptions = table["description"].str[: 0 if masked else DESCRIPTION_LENGTH]
         return list(zip(table["genres"].str[:GENRES_LENGTH], descriptions, strict=True))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from recsandbox.data import coat
 from recsandbox.data.tables import File, Layout, read_table, read_text
 from recsandbox.support.errors import DataError
 
@@ -36,11 +37,14 @@ class Tables:
 
     logs: dict[str, pd.DataFrame]
     items: pd.DataFrame | None
+    test_is_random: bool = False
 
 
 def read_tables(
     source: Path | pd.DataFrame, items: Path | pd.DataFrame | None, columns: Mapping[str, str]
 ) -> Tables:
+    if isinstance(source, Path) and coat.is_coat(source):
+        return Tables(*coat.read_coat(source), test_is_random=True)
     logs, found = ({"all": source}, None) if isinstance(source, pd.DataFrame) else _locate(source)
     item_source = found if items is None else items
     return Tables(

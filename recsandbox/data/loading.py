@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, field_validator, model_validator
 
-from recsandbox.data import named
+from recsandbox.data import named, values
 from recsandbox.data.cleaning import build_logs, drop
 from recsandbox.data.formats import PARTS, read_tables
 from recsandbox.data.log import Log
 from recsandbox.data.scale import Scale
 from recsandbox.data.split import Shares, Split, cut, follows_in_time
+from recsandbox.data.tables import Layout, read_table
 from recsandbox.support import draws
 from recsandbox.support.errors import DataError
 from recsandbox.support.settings import Settings
@@ -44,6 +45,9 @@ class DataSettings(Settings):
     For data that is already split, this only says how it was cut."""
     shares: tuple[Share, Share, Share] | None = None
     """Train, valid and test: 0.6, 0.2 and 0.2, or the paper's 0.4, 0.3 and 0.3."""
+    random_sample: Any = None
+    """Ratings of randomly assigned items, to calibrate agents by: a file or, where test is such
+    ratings as in Coat, the share of it to declare for that."""
     liked_above: float | None = None
     """Higher ratings count as liked: 3 on five stars, and in proportion on other scales."""
     noun: str | None = None
@@ -91,7 +95,49 @@ def load(settings: DataSettings, seed: int = 0) -> Split:
             f"data.liked_above is {scale.liked_above:g}, but ratings run from {scale.low:g} to "
             f"{scale.high:g}. Choose a value that separates them."
         )
-    return Split(parts[0], parts[1], parts[2], by_time, shares, scale, notes)
+    train, valid, test = parts
+    sample, test = _random_sample(settings, test, tables.test_is_random, seed, notes)
+    return Split(train, valid, test, by_time, shares, scale, sample, tables.test_is_random, notes)
+
+
+def _random_sample(
+    settings: DataSettings, test: Log, test_is_random: bool, seed: int, notes: list[str]
+) -> tuple[Log, Log]:
+    """The ratings to calibrate by, and test without them."""
+    given, nothing = settings.random_sample, test.take(np.arange(0))
+    if given is None:
+        return nothing, test
+    if isinstance(given, int | float):
+        if not (test_is_random and 0 < given < 1):
+            raise DataError(
+                "data.random_sample: a share, between 0 and 1, fits only data whose test items "
+                "were assigned at random. Otherwise name a file of such ratings."
+            )
+        declared = draws.generator(seed, "declared").permutation(len(test)) < given * len(test)
+        sample = test.take(declared)
+    else:
+        table = read_table(
+            _existing(given, "data.random_sample"), Layout(("user_id", "item_id", "rating"))
+        )
+        users, items = (
+            values.find_ids(table["user_id"], test.user_ids),
+            values.find_ids(table["item_id"], test.item_ids),
+        )
+        ratings = values.as_numbers(table["rating"], "data.random_sample, rating column")
+        usable = (users >= 0) & (items >= 0) & ~np.isnan(ratings)
+        if not usable.any():
+            raise DataError(
+                "data.random_sample rates no item for any user of the log. Use the log's ids."
+            )
+        notes.append(
+            f"Read {usable.sum():,} usable rows of {len(table):,} from {table.attrs['name']}."
+        )
+        sample = nothing.plus(
+            users[usable], items[usable], ratings[usable], ratings[usable] * np.nan
+        )
+    return sample, drop(
+        test, sample.find(test.user, test.item) >= 0, "of test that calibrate the agents", notes
+    )
 
 
 def _existing(source: Any, key: str) -> Path | pd.DataFrame:

@@ -26,6 +26,8 @@ class Knowledge:
     by_time: bool
     known_share: float
     """The share of a user's whole history that `log` holds."""
+    random_sample: Log
+    """Ratings of items that were assigned at random, not chosen."""
 
 
 @dataclass(eq=False)
@@ -36,6 +38,9 @@ class Split:
     by_time: bool
     shares: Shares
     scale: Scale | None
+    random_sample: Log
+    test_is_random: bool
+    """Whether people were assigned their test items at random, as in Coat."""
     notes: list[str] = field(default_factory=list)
     """How the data was read, and what was dropped and why."""
 
@@ -44,7 +49,9 @@ class Split:
             log, private, share = self.train, self.valid.take(np.arange(0)), self.shares[0]
         else:
             log, private, share = self.train + self.valid, self.valid, 1 - self.shares[2]
-        return Knowledge(log, private, self.train, self.scale, self.by_time, share)
+        return Knowledge(
+            log, private, self.train, self.scale, self.by_time, share, self.random_sample
+        )
 
     @cached_property
     def held_out(self) -> Log:
@@ -57,7 +64,9 @@ class Split:
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.train.digest, self.valid.digest, self.test.digest)
+        return digest(
+            *(part.digest for part in (self.train, self.valid, self.test, self.random_sample))
+        )
 
 
 def cut(log: Log, shares: tuple[float, ...], by_time: bool, seed: int) -> list[Log]:

@@ -61,6 +61,12 @@ class Config(Settings):
     llm: LLMSettings = LLMSettings()
     execution: ExecutionSettings = ExecutionSettings()
 
+    _folder: Path = Path()
+
+    def path(self, given: Path) -> Path:
+        """A path in a study's section, from the config file's folder."""
+        return self._folder / given.expanduser()
+
     @field_validator("recommenders")
     @classmethod
     def _distinct(cls, specs: list[RecommenderSpec]) -> list[RecommenderSpec]:
@@ -71,7 +77,16 @@ class Config(Settings):
 
     def varied(self, changes: Mapping[str, Any]) -> Self:
         """A copy with other values at some dotted keys."""
-        return self.parse(_overridden(_plain(self), changes))
+        other = self.parse(_overridden(_plain(self), changes))
+        other._folder = self._folder
+        return other
+
+    def for_study(self, name: str) -> Self:
+        """The same data, agents and recommenders under another study."""
+        other = self.varied({"study": name})
+        if self.study != name and other.model_extra:
+            other.model_extra.pop(str(self.study), None)
+        return other
 
     def described(self) -> dict[str, Any]:
         """The resolved config as JSON, with no secret in it."""
@@ -180,6 +195,7 @@ def _anchored(config: Config, folder: Path) -> Config:
         "study": plugins.anchored(config.study, folder),
         "agents.brain": plugins.anchored(config.agents.brain, folder),
         "data.items": path(config.data.items),
+        "data.random_sample": path(config.data.random_sample),
         "llm.prompts": path(config.llm.prompts),
     }
     if not (isinstance(config.data.path, str) and config.data.path in named.NAMES):
@@ -190,7 +206,9 @@ def _anchored(config: Config, folder: Path) -> Config:
         | {key: path(value) for key, value in spec.arguments.items() if key.endswith("path")}
         for spec in config.recommenders
     ]
-    return config.varied(changes)
+    anchored = config.varied(changes)
+    anchored._folder = folder
+    return anchored
 
 
 def _plain(value: Any) -> Any:
@@ -201,6 +219,8 @@ def _plain(value: Any) -> Any:
 
 
 def _label(value: Any) -> str:
+    if isinstance(value, Path):
+        return str(value)
     return f"<{getattr(value, '__qualname__', type(value).__qualname__)}>"
 
 

@@ -70,8 +70,15 @@ class Lab:
         return other
 
     @property
+    def _data_key(self) -> str:
+        data = self.config.data
+        return digest(
+            [id(v) if isinstance(v, pd.DataFrame) else v for _, v in data], self.config.seed
+        )
+
+    @property
     def split(self) -> Split:
-        key = digest(self.config.described()["data"], self.config.seed)
+        key = self._data_key
         if key not in self._splits:
             with progress.stage("Reading the data", self.seconds):
                 self._splits[key] = load(self.config.data, self.config.seed)
@@ -81,7 +88,7 @@ class Lab:
     def mind(self) -> Mind:
         config = self.config
         knowledge = self.split.knowledge(config.agents.knows)
-        return Mind(knowledge, config.agents, config.assumptions, config.seed, self.llm)
+        return Mind(knowledge, config.agents, config.assumptions, config.seed, config.llm, self.llm)
 
     def llm(self) -> "Client":
         """One client for the whole run, so that its caps and its concurrency are the run's."""
@@ -127,7 +134,7 @@ class Lab:
         session = {"page_size": page_size, "max_pages": pages, "early_exit": False, "rounds": 1}
         lab = self.vary(self.condition, {f"session.{key}": value for key, value in session.items()})
         feed = Fixed(name, self.split.train, self.crowd.users, lists)
-        shown = lab._trial(name, "", 1, lambda _: feed, None, offline=False).frame("impressions")
+        shown = lab.trial(name, lambda _: feed).frame("impressions")
         if shown.empty:
             raise ConfigError(
                 f"No agent has any item for '{name}'. Raise agents.count, or the share of test."
@@ -159,19 +166,20 @@ class Lab:
         `make` gives the feed for each training seed, if it is not just `spec` fitted on train.
         """
         seeds = self.config.training_seeds if spec.takes_seed else 1
-        return self._trial(
-            spec.name, spec.fingerprint(), seeds, make or partial(self.fit, spec), display, offline
+        return self.trial(
+            spec.name, make or partial(self.fit, spec), spec.fingerprint(), seeds, display, offline
         )
 
-    def _trial(
+    def trial(
         self,
         name: str,
-        code: str,
-        seeds: int,
         make: Callable[[int], Feed],
-        display: Display | None,
-        offline: bool,
+        code: str = "",
+        seeds: int = 1,
+        display: Display | None = None,
+        offline: bool = False,
     ) -> Trial:
+        """As `simulate`, for any feed. Stored results are kept while `code` is the same."""
         if any(
             (trial.recommender, trial.condition) == (name, self.condition) for trial in self.trials
         ):

@@ -88,7 +88,10 @@ def beside_the_paper(study: str, tables: Tables) -> Section:
     )
     figures = Table(
         name="Figures",
-        caption="The paper's agents ran on GPT-3.5. Second-hand figures come from later papers' reprints.",
+        caption=(
+            "The paper's agents ran on GPT-3.5. Second-hand "
+            "figures come from later papers' reprints."
+        ),
         columns=["figure", "ours", "95% interval", "Agent4Rec", "its source"],
         rows=sheet.figures,
     )

@@ -101,7 +101,10 @@ def _combine(results: dict[str, Result], folder: Path) -> None:
     findings = Findings(
         title="Agent4Rec, reproduced",
         subtitle=results["recommenders"].findings.subtitle,
-        verdict=f"Of {len(claims)} claims, {outcomes['held']} held, {outcomes['did not hold']} did not, and "
+        verdict=(
+            f"Of {len(claims)} claims, {outcomes['held']} "
+            f"held, {outcomes['did not hold']} did not, and "
+        )
         f"{outcomes['not settled']} are not settled.",
         cautions=[
             "A claim held if our whole 95% interval lies on its side.",

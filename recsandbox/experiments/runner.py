@@ -15,7 +15,7 @@ from recsandbox.experiments.report.findings import Section
 from recsandbox.experiments.result import Result
 from recsandbox.experiments.studies import Study, study_of
 from recsandbox.support import plugins, progress
-from recsandbox.support.errors import RecsandboxError
+from recsandbox.support.errors import ConfigError, RecsandboxError
 from recsandbox.support.storage import digest
 
 Preface = Callable[[Mapping[str, pd.DataFrame]], Section]
@@ -37,7 +37,7 @@ def carry_out(
     study, lab = study_of(config), Lab(config)
     own_code = _fingerprint(config, lab, study)
     code = digest(own_code, [spec.fingerprint() for spec in config.recommenders])
-    identity = config.identity() | {"data": lab.split.digest}
+    identity = config.identity() | {"data": lab.split.digest} | _inputs(config, study)
     folder = lab.folder = RunFolder(Path(out or f"runs/{name}-{digest(identity)[:8]}"), own_code)
     with folder.claim(identity, code):
         if folder.finished:
@@ -46,6 +46,15 @@ def carry_out(
             folder.note(config=config.described(), data_hash=lab.split.digest)
             _conduct(study, lab, preface)
     return Result(folder.path)
+
+
+def _inputs(config: Config, study: Study) -> dict[str, str]:
+    paths = [config.path(path) for path in study.inputs()]
+    for path in paths:
+        if not path.exists():
+            raise ConfigError(f"There is no {path}. Paths are relative to the config file.")
+    files = [file for path in paths for file in (path, *sorted(path.glob("*"))) if file.is_file()]
+    return {"the study's files": digest(*(file.read_bytes() for file in files))} if files else {}
 
 
 def _fingerprint(config: Config, lab: Lab, study: Study) -> str:

@@ -49,7 +49,10 @@ class Budget:
             self._changed.notify_all()
 
     def usage(self) -> list[dict[str, Any]]:
-        sums = "SELECT kind, COUNT(*), SUM(input), SUM(output), SUM(1 - confirmed) FROM calls GROUP BY 1"
+        sums = (
+            "SELECT kind, COUNT(*), SUM(input), SUM(output), "
+            "SUM(1 - confirmed) FROM calls GROUP BY 1"
+        )
         columns = ("kind", "calls", "input_tokens", "output_tokens", "unconfirmed_calls")
         return [dict(zip(columns, row, strict=True)) for row in self.ledger.run(sums)]
 

@@ -20,6 +20,7 @@ def fit(knowledge: Knowledge, seed: int) -> Arrays:
     watch = _fit_watching(found, knowledge, seed)
     rate = _fit_rating(found, knowledge, seed)
     learned = signals.learn(knowledge.log, knowledge.scale, knowledge.by_time, seed)
+    _keep_in_range(learned, found.signals)
     base_odds = _base_odds(knowledge)
     lift = watch(found.signals)[:, 0] - base_odds[found.user]
     shift = _level(watch, learned, knowledge, seed)
@@ -63,6 +64,15 @@ def _fit_rating(found: Examples, knowledge: Knowledge, seed: int) -> network.Net
 
     start = np.log(np.bincount(levels, minlength=len(scale.levels)) + 0.5) - np.log(len(levels))
     return network.train(found.signals[rated], loss, start, steps=800, decay=0.3, seed=seed)
+
+
+def _keep_in_range(learned: signals.Signals, seen: np.ndarray) -> None:
+    """The whole log has larger counts than any slice had, and the networks must not extrapolate."""
+    start = len(learned.edges) - 1
+    for numbers in (learned.user_numbers, learned.item_numbers):
+        columns = seen[:, start : start + numbers.shape[1]]
+        np.clip(numbers, columns.min(axis=0), columns.max(axis=0), out=numbers)
+        start += numbers.shape[1]
 
 
 def _level(

@@ -1,6 +1,6 @@
 """The fitted taste model: a watch probability and a rating distribution for any user and item."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 from recsandbox.agents.taste import signals
 from recsandbox.agents.taste.network import Network
 from recsandbox.agents.taste.signals import Signals
+from recsandbox.data.log import Log
+from recsandbox.data.scale import Scale
 from recsandbox.data.split import Knowledge
 from recsandbox.support.errors import DataError
 from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest
@@ -45,6 +47,15 @@ class Taste:
             Network(*(arrays[f"watch.{field}"] for field in Network._fields)),
             Network(*(arrays[f"rate.{field}"] for field in Network._fields)),
             arrays["aligned_above"],
+        )
+
+    def calibrated(self, sample: Log, scale: Scale) -> Self:
+        """With ratings corrected by those of some randomly assigned items."""
+        from recsandbox.agents.taste import exposure
+
+        _, logits = self.judge(sample.user, sample.item[:, None])
+        return replace(
+            self, rate=exposure.corrected(self.rate, logits, scale.level_of(sample.rating))
         )
 
     def judge(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -63,6 +63,8 @@ def train(
     from recsandbox.support.tensors import repeatable
 
     mean, spread = signals.mean(axis=0), signals.std(axis=0)
+    # A signal that barely varies about its level is noise, and must not be blown up.
+    spread = np.maximum(spread, 0.1 * np.abs(mean))
     gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-5)
     inputs = torch.from_numpy((signals - mean) * gain)
     # A small log would be learned by heart in the full number of steps.

@@ -9,6 +9,8 @@ from recsandbox.experiments.report.findings import Findings, Section, Table
 
 
 def completed(findings: Findings, lab: Lab) -> Findings:
+    if not lab.trials:
+        return findings
     config, log = lab.config, lab.split.train
     brain = str(config.described()["agents"]["brain"]).rpartition(":")[2]
     subtitle = (
@@ -16,7 +18,10 @@ def completed(findings: Findings, lab: Lab) -> Findings:
         f"users and {log.shape[1]:,} {log.catalogue.noun}s"
     )
     cautions = [*lab.failures, *findings.cautions]
-    if config.training_seeds == 1 and any(spec.takes_seed for spec in config.recommenders):
+    tried = {trial.recommender for trial in lab.trials}
+    if config.training_seeds == 1 and any(
+        s.takes_seed for s in config.recommenders if s.name in tried
+    ):
         cautions.append(
             "Each recommender was trained with one seed, so intervals do not cover the luck of "
             "training. Set training_seeds to cover it."

@@ -82,7 +82,7 @@ def lines(
 
 
 def bars(
-    name: str, caption: str, x_label: str, labels: Sequence[str], series: Mapping[str, np.ndarray]
+    name: str, caption: str, x_label: str, labels: Sequence[str], series: Mapping[str, Any]
 ) -> Chart:
     """Shares side by side."""
 
@@ -96,6 +96,33 @@ def bars(
         legend(axes)
 
     return chart(name, caption, draw)
+
+
+def calibration(stated: Sequence[float], real: Sequence[Estimate]) -> Chart:
+    def draw(axes: Axes) -> None:
+        axes.axline((0, 0), slope=1, color="#888888", lw=0.8)
+        axes.errorbar(
+            stated,
+            [e.value for e in real],
+            [e.margin for e in real],
+            fmt="o-",
+            ms=4,
+            color=COLOURS[0],
+        )
+        axes.set(xlabel="p_watch", ylabel="share that people chose")
+
+    return chart("Calibration", "on the diagonal, stated chances are right", draw, height=3)
+
+
+def against(name: str, caption: str, x_label: str, y_label: str, points: np.ndarray) -> Chart:
+    """Two measures that ought to be equal."""
+
+    def draw(axes: Axes) -> None:
+        axes.axline((0, 0), slope=1, color="#888888", lw=0.8)
+        axes.plot(*points.T, "o", ms=4, color=COLOURS[0])
+        axes.set(xlabel=x_label, ylabel=y_label)
+
+    return chart(name, caption, draw, height=3)
 
 
 def graph(name: str, caption: str, nodes: Sequence[str], edges: pd.DataFrame) -> Chart:

@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from pathlib import Path
 
 from recsandbox.experiments.config import Config
 from recsandbox.experiments.lab import Lab
@@ -20,6 +21,7 @@ STUDIES = {
         "traits": "traits:Traits",
         "augmentation": "augmentation:Augmentation",
         "filter-bubble": "filter_bubble:FilterBubble",
+        "audit": "audit:Audit",
         "causal": "causal:Causal",
     }.items()
 }
@@ -27,6 +29,10 @@ STUDIES = {
 
 class Study(Settings):
     """A study's fields are its section of the config, which has the study's name."""
+
+    def inputs(self) -> list[Path]:
+        """Files and folders that it reads. A run with other contents there is another run."""
+        return []
 
     @abstractmethod
     def conduct(self, lab: Lab) -> Findings: ...
@@ -38,6 +44,7 @@ def study_of(config: Config) -> Study:
         raise ConfigError(f"study: {study!r} is not a study. Subclass recsandbox.Study.")
     name, sections = _section_name(study), dict(config.model_extra or {})
     own = sections.pop(name, None) or sections.pop(name.replace("-", "_"), None)
+    sections.pop("audit", None)  # `recsandbox audit` reads it from any config
     for key in sections:
         if key in STUDIES:
             raise ConfigError(f"config: '{key}' is a section of another study. Add `study: {key}`.")

@@ -71,7 +71,10 @@ class Alignment(Study):
         ]
         return Findings(
             title="Do agents know their users' tastes?",
-            verdict=f"At {ratios[0]}, accuracy is {ours} for the agents and {theirs} for popularity alone. "
+            verdict=(
+                f"At {ratios[0]}, accuracy is {ours} for the "
+                f"agents and {theirs} for popularity alone. "
+            )
             f"Against distractors drawn by popularity, the agents' is {harder}.",
             sections=[
                 Section(

@@ -78,10 +78,16 @@ class Augmentation(Study):
                 "the shown valid items: that much of a gain is real data, and only the rest is "
                 "the taste model's."
             )
-        origin_of_gain = f"The change in {RECALL}, split by whether the test item that was found had itself been added."
+        origin_of_gain = (
+            f"The change in {RECALL}, split by whether the "
+            "test item that was found had itself been added."
+        )
         return Findings(
             title="Does agents' feedback improve a recommender?",
-            verdict=f"Adding watched items raises {RECALL} for {verdict.listed(helped or ['none'])}, and beats "
+            verdict=(
+                f"Adding watched items raises {RECALL} for "
+                f"{verdict.listed(helped or ['none'])}, and beats "
+            )
             f"the control for {verdict.listed(specific or ['none'])}.",
             sections=[
                 Section(

@@ -65,7 +65,10 @@ class Causal(Study):
         )
         return Findings(
             title="What causes what?",
-            verdict=f"For {missed} of {len(pairs)} effects, the observational interval misses the one from intervening.",
+            verdict=(
+                f"For {missed} of {len(pairs)} effects, the "
+                "observational interval misses the one from intervening."
+            ),
             cautions=[
                 "This tests estimators against effects that are known. With the fitted brain, "
                 "the effects of position and of a displayed rating are our own assumptions, and "

@@ -6,6 +6,7 @@ import pandas as pd
 
 from recsandbox.data import survey
 from recsandbox.experiments import metrics, verdict
+from recsandbox.experiments.audit.short import short_audit
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.report.findings import Findings, Section, Table, figure, p_value
@@ -34,10 +35,16 @@ class Compare(Study):
             for each in next(iter(trials.values())).metrics
         )
         lab.tables["comparisons"]["settled"] &= learned
+        trust, audit = short_audit(lab, list(trials.values()))
         return Findings(
             title="Which recommender wins?",
             verdict=verdict.sentence(estimates, metric),
-            sections=[scoreboard(trials), *(_head_to_head(estimates, metric) if learned else [])],
+            cautions=[trust],
+            sections=[
+                scoreboard(trials),
+                *(_head_to_head(estimates, metric) if learned else []),
+                audit,
+            ],
         )
 
 

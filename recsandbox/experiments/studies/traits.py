@@ -71,7 +71,10 @@ class Traits(Study):
         )
         return Findings(
             title="Do traits show in behaviour?",
-            verdict=f"For {len(alike)} of {len(traits)} traits, the agents' top and bottom tiers differ, and in "
+            verdict=(
+                f"For {len(alike)} of {len(traits)} traits, the "
+                "agents' top and bottom tiers differ, and in "
+            )
             f"the same direction as people's{': ' * bool(alike)}{', '.join(alike)}.",
             sections=[
                 Section(title="Tiers", tables=[tiers_table, tests_table], charts=plots),

@@ -1,0 +1,1 @@
+"""How far a verdict can be believed: agents scored against real behaviour that they never saw."""

@@ -1,0 +1,86 @@
+"""Can the verdict be trusted? The agents against real behaviour that they never saw."""
+
+from pathlib import Path
+
+from recsandbox.experiments.audit import (
+    browsing,
+    choices,
+    dialogues,
+    recorded,
+    sensitivity,
+    validity,
+)
+from recsandbox.experiments.audit.scorecard import Scorecard
+from recsandbox.experiments.lab import Lab
+from recsandbox.experiments.report.findings import Findings, Section
+from recsandbox.experiments.studies import Study
+from recsandbox.experiments.studies.compare import primary_metric
+from recsandbox.support import progress
+
+
+class Audit(Study):
+    """A scorecard for the config's brain, on the config's data and recommenders."""
+
+    panel: bool = True
+    """Have the agents rank the fixed panel. It takes 20 trials, which an LLM makes dear."""
+    sensitivity: bool = True
+    """Vary each assumption. It takes up to 8 trials for each recommender."""
+    recorded: Path | None = None
+    """A run from elsewhere to score as well: a folder with impressions.csv."""
+    dialogues: list[Path] | Path | None = None
+    """Audit these dialogues instead, from one source or several: a JSON file of train and
+    heldout rows, ReDial or CRSArena-Dial."""
+    source_policy: str | None = None
+    """The policy that the dialogues' simulator was built under. By default the first in train."""
+
+    def inputs(self) -> list[Path]:
+        return [*filter(None, [self.recorded]), *self._dialogues]
+
+    @property
+    def _dialogues(self) -> list[Path]:
+        return [self.dialogues] if isinstance(self.dialogues, Path) else self.dialogues or []
+
+    def conduct(self, lab: Lab) -> Findings:
+        card = Scorecard()
+        if self.dialogues:
+            sections = [self._of_dialogues(lab, card)]
+        elif lab.split.test_is_random:
+            sections = browsing.assess_random_exposure(lab, card)
+        else:
+            sections = self._of_browsing(lab, card)
+        lab.tables["scorecard"] = card.frame()
+        text = (
+            "The bars are ours, and are the same for every brain. Passing "
+            "shows that these checks found no gap, not that there is none."
+        )
+        return Findings(
+            title="Can the verdict be trusted?",
+            verdict=card.summary,
+            sections=[card.section("Scorecard", [text]), *sections],
+            subtitle="Dialogues" * bool(self.dialogues),
+        )
+
+    def _of_browsing(self, lab: Lab, card: Scorecard) -> list[Section]:
+        sections = [recorded.assess(lab, lab.config.path(self.recorded))] if self.recorded else []
+        trials = lab.try_all()
+        with progress.stage("Scoring choices and ratings", lab.seconds):
+            shown = choices.served(lab, trials)
+            choices.check(lab, shown, card)
+            sections += [choices.section(lab, shown), browsing.assess(lab, shown, card)]
+        if self.panel:
+            sections.append(validity.assess(lab, card))
+        if self.sensitivity and len(trials) > 1:
+            sections.append(sensitivity.assess(lab, trials, primary_metric(lab), card))
+        return sections
+
+    def _of_dialogues(self, lab: Lab, card: Scorecard) -> Section:
+        first, *others = (
+            dialogues.read_corpus(lab.config.path(path), lab.config.seed)
+            for path in self._dialogues
+        )
+        with progress.stage("Comparing dialogues", lab.seconds):
+            section, tables = dialogues.assess(
+                sum(others, first), self.source_policy, lab.config.seed, card
+            )
+        lab.tables.update(tables)
+        return section
