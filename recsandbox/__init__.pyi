@@ -2,6 +2,9 @@ from .agents.actions import Page as Page
 from .agents.actions import Reaction as Reaction
 from .agents.brain import Brain as Brain
 from .data.log import Log as Log
+from .environments.judges import Case as Case
+from .environments.judges import Judge as Judge
+from .environments.judges import Stack as Stack
 from .experiments.lab import Lab as Lab
 from .experiments.report.findings import Findings as Findings
 from .experiments.report.findings import Section as Section
@@ -13,4 +16,6 @@ from .experiments.studies import Study as Study
 from .experiments.tools import check as check
 from .experiments.tools import make_env as make_env
 from .experiments.tools import make_vector_env as make_vector_env
+from .recommenders.conversational import Answer as Answer
+from .recommenders.conversational import Talk as Talk
 from .support.errors import RecsandboxError as RecsandboxError

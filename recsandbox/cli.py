@@ -65,10 +65,15 @@ def audit(config: Config, out: Out = None, overrides: Set = None) -> None:
 @app.command()
 def reproduce(
     name: Annotated[
-        str | None, typer.Argument(help=f"One of: {EXPERIMENTS}. By default all.")
+        str | None,
+        typer.Argument(help=f"One of: {EXPERIMENTS}; by default all of those. Or conversation."),
     ] = None,
     data: Annotated[
-        str | None, typer.Option(metavar="DIR", help="ML-1M, or an already-split folder.")
+        str | None,
+        typer.Option(
+            metavar="DIR",
+            help="ML-1M or an already-split folder; for conversation, ReDial or INSPIRED.",
+        ),
     ] = None,
     out: Out = None,
     overrides: Set = None,
@@ -131,7 +136,9 @@ def check(
 @app.command()
 def export(
     run: Run,
-    form: Annotated[str, typer.Option("--format", help="csv, jsonl, recbole or lightgcn.")] = "csv",
+    form: Annotated[
+        str, typer.Option("--format", help="csv, jsonl, recbole, lightgcn or trl.")
+    ] = "csv",
     recommender: Annotated[str | None, typer.Option(help="By default all of them.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default inside RUN.")] = None,
 ) -> None:

@@ -1,7 +1,7 @@
 """The interface of a brain, and what every brain is built from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ import numpy as np
 from recsandbox.agents.actions import Interview, Page, Reaction, Visitors
 from recsandbox.agents.profile import Profiles
 from recsandbox.agents.settings import AgentSettings, Assumptions
+from recsandbox.data.critique import Critique, contrast
 from recsandbox.data.split import Knowledge
 from recsandbox.llm.settings import LLMSettings
 from recsandbox.memory import vectors
@@ -64,6 +65,16 @@ class Brain(ABC):
     @abstractmethod
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
         """Judge, watch or skip, and rate each slot; then feel, and go on or leave."""
+
+    def critique(
+        self, visitors: Visitors, items: np.ndarray, memory: Memory
+    ) -> Sequence[Critique | None]:
+        """What each agent wants changed about its row of `items`; None if the brain could not say."""
+        return contrast(self.mind.knowledge.log.catalogue, self.wanted(visitors, memory), items)
+
+    def wanted(self, visitors: Visitors, memory: Memory) -> np.ndarray:
+        """A row of items that stand for what each agent is after: by default, its history."""
+        return self.mind.knowledge.log.padded(visitors.user)[:, :200]
 
     def interview(self, visitors: Visitors, memory: Memory, last: np.ndarray) -> Interview:
         """Rate the system on the way out. `last` holds each agent's last page's emotions.

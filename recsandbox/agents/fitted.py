@@ -3,11 +3,14 @@
 import numpy as np
 
 from recsandbox.agents import choosing, feeling
-from recsandbox.agents.actions import Page, Reaction
+from recsandbox.agents.actions import Page, Reaction, Visitors
 from recsandbox.agents.brain import Brain, Mind
 from recsandbox.agents.taste.model import Taste
+from recsandbox.data.critique import WANTED
 from recsandbox.memory.store import Memory
 from recsandbox.support import draws
+
+HEARD_OF = 300
 
 
 class FittedBrain(Brain):
@@ -49,3 +52,19 @@ class FittedBrain(Brain):
         )  # fmt: skip
         failed = np.zeros(len(leaves), bool)
         return Reaction(aligned, watched, rating, p_watch, expected, emotions, leaves, failed)
+
+    def wanted(self, visitors: Visitors, memory: Memory) -> np.ndarray:
+        """Its likeliest items among those that it has heard of, but does not remember being shown."""
+        known, users = self.mind.knowledge, visitors.user
+        famous = np.argsort(-known.log.popularity, kind="stable")[:HEARD_OF].astype(np.int32)
+        famous = np.tile(famous, (len(users), 1))
+        odds = self.taste.judge(users, famous)[0].reshape(famous.shape)
+        odds[known.log.find(users[:, None], famous) >= 0] = -np.inf
+        private = known.private.padded(users)[:, :HEARD_OF]
+        items = np.hstack([private, famous])
+        odds = np.hstack(
+            [np.where(private >= 0, 10 + draws.uniform(self._taste_key, private), -np.inf), odds]
+        )
+        odds[(items[:, :, None] == memory.items(visitors.row)[:, None]).any(axis=2)] = -np.inf
+        best = np.argsort(-odds, axis=1, kind="stable")[:, :WANTED]
+        return np.take_along_axis(np.where(odds > -np.inf, items, -1), best, axis=1)

@@ -1,5 +1,6 @@
 """The brains that ask a chat model: `llm` for everything, `hybrid` for all but choices and ratings."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Annotated, Any, Literal
 
@@ -9,8 +10,10 @@ from pydantic import Field, create_model
 from recsandbox.agents import feeling
 from recsandbox.agents.actions import Interview, Page, Reaction, Visitors
 from recsandbox.agents.brain import Brain, Mind
+from recsandbox.agents.critics import LLMCritic
 from recsandbox.agents.fitted import FittedBrain
 from recsandbox.agents.voice import Voice, number
+from recsandbox.data.critique import Critique
 from recsandbox.llm.question import Phrase, Question, Reply, Sentences
 from recsandbox.memory import records
 from recsandbox.memory.store import Memory
@@ -64,6 +67,23 @@ class LLMBrain(Brain):
             if reply is not None:
                 self._take(page, at, reply, did)
         return did
+
+    def critique(
+        self, visitors: Visitors, items: np.ndarray, memory: Memory
+    ) -> Sequence[Critique | None]:
+        met, strength = (
+            self.voice.meet(visitors.user),
+            memory.retrieve(visitors.row, items).max(axis=1),
+        )
+        people = [self.voice.profiles[user] or "" for user in visitors.user.tolist()]
+        recalled = [
+            self.voice.memories(memory, row, each, 3, 2)
+            for row, each in zip(visitors.row, strength, strict=True)
+        ]
+        said = iter(
+            LLMCritic(self.voice, people, recalled).critique(np.flatnonzero(met), items[met])
+        )
+        return [next(said) if known else None for known in met]
 
     def interview(self, visitors: Visitors, memory: Memory, last: np.ndarray) -> Interview:
         asked = np.flatnonzero(self.voice.meet(visitors.user)).tolist()

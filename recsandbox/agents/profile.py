@@ -56,14 +56,19 @@ class Profiles:
         ]
         return "; ".join(words).capitalize() + "." if words else ""
 
+    def leanings(self, user: int) -> tuple[list[str], list[str]]:
+        """The genres that a user seeks out, and those that they seldom choose, strongest first."""
+        names, counts = self.log.catalogue.genre_names, self.genre_counts[user]
+        expected = counts.sum() * self._genre_shares
+        order = np.argsort((expected - counts) / np.sqrt(expected + 1), kind="stable")
+        sought = [names[at] for at in order[:3] if counts[at] > expected[at]]
+        return sought, [names[at] for at in order[::-1][:2] if counts[at] < expected[at] / 2]
+
     def tastes(self, user: int) -> str:
         names, counts = self.log.catalogue.genre_names, self.genre_counts[user]
         if not counts.any():
             return f"Has chosen {self.log.activity[user]} {self.log.catalogue.noun}s."
-        expected = counts.sum() * self._genre_shares
-        order = np.argsort((expected - counts) / np.sqrt(expected + 1), kind="stable")
-        sought = [names[at] for at in order[:3] if counts[at] > expected[at]]
-        avoided = [names[at] for at in order[::-1][:2] if counts[at] < expected[at] / 2]
+        sought, avoided = self.leanings(user)
         text = f"Mostly chooses {names[int(counts.argmax())]}."
         text += f" Likelier than others to choose {', '.join(sought)}." if sought else ""
         return text + (f" Seldom chooses {' or '.join(avoided)}." if avoided else "")
@@ -80,7 +85,7 @@ class Profiles:
 
     @cached_property
     def _genre_shares(self) -> np.ndarray:
-        return self.genre_counts.sum(axis=0) / self.genre_counts.sum()
+        return self.genre_counts.sum(axis=0) / max(self.genre_counts.sum(), 1)
 
 
 def main_genres(counts: np.ndarray) -> np.ndarray:

@@ -28,6 +28,8 @@ class Dialogue:
     policy: str
     turns: list[Turn]
     annotations: dict[str, float] = field(default_factory=dict)
+    partner: str | None = None
+    """The person who recommended, if one did."""
 
 
 def read_dialogues(path: Path) -> list[Dialogue]:
@@ -71,7 +73,13 @@ def _redial(text: str) -> list[Dialogue]:
             )
             for message in row["messages"]
         ]
-        return Dialogue(str(row["conversationId"]), str(row["initiatorWorkerId"]), "person", turns)
+        return Dialogue(
+            str(row["conversationId"]),
+            str(row["initiatorWorkerId"]),
+            "person",
+            turns,
+            partner=str(row["respondentWorkerId"]),
+        )
 
     return [dialogue(json.loads(line)) for line in re.split("[\r\n]", text) if line.strip()]
 

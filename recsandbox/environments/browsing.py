@@ -47,7 +47,9 @@ class BrowsingModel(mesa.Model):
         self.watched_before = np.empty((count, 0), np.int32)
         capacity = session.rounds * (slots + session.max_pages + 1)
         self.memory = Memory(count, capacity, brain.item_vectors, brain.mind.settings.memory)
-        self.history: dict[str, list[Columns]] = {"impressions": [], "pages": [], "sessions": []}
+        self.history: dict[str, list[Columns]] = {
+            name: [] for name in ("impressions", "pages", "critiques", "sessions")
+        }
 
     @property
     def agents(self) -> mesa.agent.AgentSet:
@@ -70,19 +72,14 @@ class BrowsingModel(mesa.Model):
         assert self.feed is not None, "a model with no recommender is driven through show()"
         if not len(self.active):
             self._start_round(self.feed)
-        rows = self.active
-        items, propensity = self._next_page(self.feed, rows)
-        empty = items[:, 0] < 0
-        self.ended[rows[empty]] = EXHAUSTED
-        if not empty.all():
-            page, reaction = self.show(rows[~empty], items[~empty])
-            shown = history.impressions(
-                page, reaction, None if propensity is None else propensity[~empty]
-            )
-            self.history["impressions"].append(shown)
-            self.history["pages"].append(history.pages(page, reaction))
-            if self.feed.learns and len(shown["item"]):
-                self.feed.observe(self.feedback(shown))
+        if self.feed.listens and self.session.critiques == "always":
+            self._critique(self.feed, self.active)
+        if len(rows := self.active):
+            self._serve(self.feed, rows)
+        if self.feed.listens and self.session.critiques == "leaving":
+            leaving = np.flatnonzero((self.ended == LEFT) & ~self._instructed)
+            self.ended[leaving], self._instructed[leaving] = BROWSING, True
+            self._critique(self.feed, leaving)
         if not len(self.active):
             self.history["sessions"].append(self.close(self._in_round))
             more_rounds = self.round.max() < self.session.rounds
@@ -154,6 +151,7 @@ class BrowsingModel(mesa.Model):
             -np.sort(-watched, axis=1)[:, :most] if most else watched[:, :0].copy()
         )
         self._in_round = np.flatnonzero(self.ended != FAILED)
+        self._instructed = np.zeros(len(self.rows), bool)
         self.begin(self._in_round)
         feed.start_round(int(self.round.max()))
         if feed.static:
@@ -161,6 +159,37 @@ class BrowsingModel(mesa.Model):
                 self.users, self.agent_ids, self.watched_before, self.shown.shape[1]
             )
             self._queue = feed.serve(whole_session)
+
+    def _serve(self, feed: Feed, rows: np.ndarray) -> None:
+        items, propensity = self._next_page(feed, rows)
+        empty = items[:, 0] < 0
+        self.ended[rows[empty]] = EXHAUSTED
+        if not empty.all():
+            page, reaction = self.show(rows[~empty], items[~empty])
+            shown = history.impressions(
+                page, reaction, None if propensity is None else propensity[~empty]
+            )
+            self.history["impressions"].append(shown)
+            self.history["pages"].append(
+                history.pages(page, reaction, feed.words_to(page.visitors.agent))
+            )
+            if feed.learns and len(shown["item"]):
+                feed.observe(self.feedback(shown))
+
+    def _critique(self, feed: Feed, rows: np.ndarray) -> None:
+        """These agents say what to change about their last page, or what they want of the first."""
+        if not len(rows):
+            return
+        pages, size = self.pages[rows], self.session.page_size
+        last = self.shown[rows[:, None], (pages[:, None] - 1) * size + np.arange(size)]
+        said = self.brain.critique(self.visitors(rows), last, self.memory)
+        spoke = np.array([critique is not None for critique in said])
+        heard = [critique for critique in said if critique is not None]
+        self.ended[rows[~spoke]] = FAILED
+        feed.hear(self.agent_ids[rows[spoke]], heard)
+        self.history["critiques"].append(
+            history.critiques(self.visitors(rows[spoke]), pages[spoke], heard)
+        )
 
     def _next_page(self, feed: Feed, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         if feed.static:

@@ -1,11 +1,12 @@
 """What happened in a shard, as columns of row numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from recsandbox.agents.actions import Page, Reaction, Visitors
+from recsandbox.data.critique import Critique
 
 Columns = dict[str, np.ndarray]
 
@@ -40,14 +41,24 @@ def impressions(page: Page, reaction: Reaction, propensity: np.ndarray | None) -
     return _where(columns, ((page.items >= 0) & ~reaction.failed[:, None]).ravel())
 
 
-def pages(page: Page, reaction: Reaction) -> Columns:
+def pages(page: Page, reaction: Reaction, answers: list[str] | None) -> Columns:
     """One row for each page: the emotional record."""
     emotions = reaction.emotions.T.astype(np.float32)
     columns = whose(page.visitors) | {"page": page.number}
     columns |= dict(zip(("satisfaction", "boredom", "fatigue"), emotions, strict=True))
+    if answers is not None:
+        columns["answer"] = np.array(answers, dtype=object)
     if reaction.thoughts is not None:
         columns["thought"] = np.array(reaction.thoughts, dtype=object)
     return _where(columns, ~reaction.failed)
+
+
+def critiques(visitors: Visitors, after_page: np.ndarray, said: Sequence[Critique]) -> Columns:
+    words = {
+        name: np.array([getattr(c, name) for c in said], object)
+        for name in ("more", "less", "era", "sentence")
+    }
+    return whose(visitors) | {"page": after_page} | words
 
 
 def _where(columns: Columns, kept: np.ndarray) -> Columns:

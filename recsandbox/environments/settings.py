@@ -1,6 +1,6 @@
 """The `session` section of a config."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -16,5 +16,8 @@ class SessionSettings(Settings):
     """The most pages in one session."""
     early_exit: bool = True
     """Whether agents may leave before the last page."""
+    critiques: Literal["never", "leaving", "always"] = "leaving"
+    """When agents tell a recommender that listens what they want. On `leaving`, they do so once a
+    session, and it gets one more page."""
     rounds: Annotated[int, Field(ge=1, le=100)] = 1
     """Sessions for each agent. Memory carries over, and watched items never return."""

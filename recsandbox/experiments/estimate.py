@@ -21,9 +21,11 @@ CASES = {"typical": 0.23, "nobody leaves": 0.0}
 def estimate(config: Config) -> pd.DataFrame:
     """Calls, tokens and cost in each case, if nothing is cached. No call is made."""
     study, whole = study_of(config), Lab(config)
-    if not whole.brain_class.uses_llm:
+    if config.llm.model is None or not (
+        whole.brain_class.uses_llm or any(s.use == "llm" for s in config.recommenders)
+    ):
         raise ConfigError(
-            "This config's brain calls no model, so it costs nothing. Set agents.brain to llm."
+            "This config calls no model, so it costs nothing. Set agents.brain and llm.model."
         )
     rows = []
     for case, leave_chance in CASES.items():

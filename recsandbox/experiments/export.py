@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from recsandbox.experiments import training_data
 from recsandbox.experiments.publishing import write_csv
 from recsandbox.experiments.result import Result
 from recsandbox.support.errors import ConfigError, suggest
@@ -15,8 +16,8 @@ Writer = Callable[[pd.DataFrame, Path], None]
 
 def export(result: Result, form: str, recommender: str | None, out: Path | None) -> Path:
     """Write the feedback on one recommender, or on all, into a new folder."""
-    if form not in FORMS:
-        raise ConfigError(f"--format: '{form}' is unknown. {suggest(form, FORMS)}")
+    if form not in (forms := [*FORMS, "trl"]):
+        raise ConfigError(f"--format: '{form}' is unknown. {suggest(form, forms)}")
     if "impressions" not in result:
         raise ConfigError(
             f"No agent browsed in {result.folder}, so there is no feedback to export."
@@ -32,7 +33,10 @@ def export(result: Result, form: str, recommender: str | None, out: Path | None)
     out = out or result.folder / "exports" / form
     if any(out.glob("*")):
         raise ConfigError(f"{out} holds files already. Choose a new or empty --out.")
-    FORMS[form](shown, out)
+    if form == "trl":
+        training_data.write(result, shown, out)
+    else:
+        FORMS[form](shown, out)
     return out
 
 

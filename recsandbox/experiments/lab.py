@@ -24,7 +24,7 @@ from recsandbox.experiments.config import Config
 from recsandbox.experiments.folder import RunFolder
 from recsandbox.experiments.shards import Crowd, Job
 from recsandbox.experiments.statistics import Estimate
-from recsandbox.experiments.trial import TABLES, Replicate, Trial
+from recsandbox.experiments.trial import STORED, Replicate, Trial
 from recsandbox.recommenders.feed import Feed, Request
 from recsandbox.recommenders.layers import Fixed, SetAside
 from recsandbox.recommenders.spec import RecommenderSpec
@@ -106,6 +106,10 @@ class Lab:
             raise ConfigError(f"agents.brain: {found!r} is not a brain. Subclass recsandbox.Brain.")
         return found
 
+    @property
+    def brain_name(self) -> str:
+        return str(self.config.described()["agents"]["brain"]).rpartition(":")[2].strip("<>")
+
     @cached_property
     def brain(self) -> Brain:
         mind = self.mind
@@ -122,7 +126,7 @@ class Lab:
     def fit(self, spec: RecommenderSpec, replicate: int = 0, grown: Log | None = None) -> Feed:
         """The recommender, trained on train or on `grown`, which is train and more."""
         with progress.stage(f"Training {spec.name}", self.seconds):
-            return spec.fit(self.split.train, self.config.seed, replicate, grown)
+            return spec.fit(self.split.train, self.config.seed, replicate, grown, self.llm)
 
     def mean(self, values: ArrayLike, users: ArrayLike) -> Estimate:
         """The mean of `values` with its interval, where `users` holds each one's user row."""
@@ -166,9 +170,11 @@ class Lab:
         `make` gives the feed for each training seed, if it is not just `spec` fitted on train.
         """
         seeds = self.config.training_seeds if spec.takes_seed else 1
-        return self.trial(
+        trial = self.trial(
             spec.name, make or partial(self.fit, spec), spec.fingerprint(), seeds, display, offline
         )
+        trial.trained_once = spec.takes_seed and seeds == 1
+        return trial
 
     def trial(
         self,
@@ -230,7 +236,7 @@ class Lab:
         with progress.stage(f"Browsing {label}", self.seconds):
             left = [s for s in replicate.shards if not replicate.path("sessions", s).exists()]
             for shard, tables in shards.browse_all(job, left):
-                for name in TABLES:
+                for name in STORED:
                     replicate.write(name, tables[name], shard)
                 progress.report(shard.stop, self.crowd.count, "agents")
         return replicate

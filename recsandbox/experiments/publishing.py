@@ -9,12 +9,12 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from recsandbox.environments.history import ENDINGS
-from recsandbox.experiments.trial import TABLES, Trial
+from recsandbox.experiments.trial import STORED, Trial
 from recsandbox.support.storage import replacing
 
 
 def publish_trials(trials: Sequence[Trial], folder: Path) -> None:
-    for name in TABLES:
+    for name in STORED:
         _publish(name, trials, folder / f"{name}.parquet")
     if trials:
         items = pd.concat(split.train.catalogue.table for split in {t.split: None for t in trials})

@@ -25,8 +25,21 @@ PRESETS = Path(__file__).with_name("presets")
 def reproduce(
     name: str | None, data: str | None, out: Path | None, overrides: Sequence[str] = ()
 ) -> Result:
+    if name == "conversation":
+        if data is None:
+            raise ConfigError(
+                "This needs dialogues. Add --data with ReDial's or INSPIRED's folder."
+            )
+        config = read_config(
+            PRESETS / f"{name}.yaml",
+            assignments(overrides) | {f"{name}.dialogues": data},
+            Path.cwd(),
+        )
+        return runner.carry_out(config, name, out)
     if name is not None and name not in paper.STUDIES:
-        raise ConfigError(f"There is no experiment '{name}'. {suggest(name, paper.STUDIES)}")
+        raise ConfigError(
+            f"There is no experiment '{name}'. {suggest(name, [*paper.STUDIES, 'conversation'])}"
+        )
     changes = assignments(overrides) | ({"data.path": data} if data else {})
     for key in (
         "data.path",
@@ -104,8 +117,8 @@ def _combine(results: dict[str, Result], folder: Path) -> None:
         verdict=(
             f"Of {len(claims)} claims, {outcomes['held']} "
             f"held, {outcomes['did not hold']} did not, and "
-        )
-        f"{outcomes['not settled']} are not settled.",
+            f"{outcomes['not settled']} are not settled."
+        ),
         cautions=[
             "A claim held if our whole 95% interval lies on its side.",
             *results["causal"].findings.cautions[:1],

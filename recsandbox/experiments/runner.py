@@ -74,7 +74,7 @@ def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
     folder = lab.folder
     try:
         findings = study.conduct(lab)
-        if lab.brain_class.uses_llm:
+        if lab.clients or (lab.trials and lab.brain_class.uses_llm):
             lab.tables["usage"] = spending.usage(lab)
         with progress.stage("Writing the tables", lab.seconds):
             publishing.publish_trials(lab.trials, folder.path)

@@ -1,7 +1,7 @@
 """Means with intervals whose unit is the real user, and paired differences between them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 LEVEL = 0.95
+TRAINING_LUCK = 0.015
+"""How far a metric moves from one training seed to the next, as a share of itself."""
 
 
 @dataclass(eq=False)
@@ -25,6 +27,8 @@ class Estimate:
     """Training seeds × users: how far each user pulls that mean."""
     present: np.ndarray
     """Which users have any value."""
+    allowance: float = 0.0
+    """Variance from the luck of training that was not measured. It enters `p_value` alone."""
 
     @classmethod
     def of(cls, values: ArrayLike, users: np.ndarray, size: int) -> Self:
@@ -48,6 +52,10 @@ class Estimate:
         slope = xs @ ys / (xs @ xs)
         return cls.of(slope + xs * (ys - slope * xs) / (xs**2).mean(), users[known], size)
 
+    def trained_once(self) -> "Estimate":
+        """For a model of which one training seed was run, though another would have scored otherwise."""
+        return replace(self, allowance=(TRAINING_LUCK * self.value) ** 2)
+
     def root(self) -> "Estimate":
         """The square root, by the delta method."""
         roots = np.sqrt(self.by_seed)
@@ -64,7 +72,12 @@ class Estimate:
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The difference, paired by user."""
         present = self.present | other.present
-        return Estimate(self.by_seed - other.by_seed, self.influence - other.influence, present)
+        return Estimate(
+            self.by_seed - other.by_seed,
+            self.influence - other.influence,
+            present,
+            self.allowance + other.allowance,
+        )
 
     @property
     def value(self) -> float:
@@ -112,7 +125,8 @@ class Estimate:
         """Two-sided, against a true value of zero."""
         if not self.error > 0:
             return float(np.isnan(self.error) or self.value == 0)
-        return float(2 * special.stdtr(self._error[1], -abs(self.value) / self.error))
+        spread = np.sqrt(self.error**2 + self.allowance)
+        return float(2 * special.stdtr(self._error[1], -abs(self.value) / spread))
 
     @property
     def sign(self) -> int:

@@ -16,6 +16,7 @@ from recsandbox.experiments.statistics import Estimate
 from recsandbox.support.storage import replacing
 
 TABLES = ("impressions", "pages", "sessions")
+STORED = ("critiques", *TABLES)
 """In the order of writing, so that a shard with a sessions file is whole."""
 
 
@@ -54,6 +55,8 @@ class Trial:
     condition: str
     split: Split
     replicates: list[Replicate]
+    trained_once: bool = False
+    """Whether it depends on a training seed, and only one was run."""
 
     def frame(self, table: str, most_agents: int | None = None) -> pd.DataFrame:
         """`impressions`, `pages` or `sessions` under the first training seed, with row numbers."""
@@ -65,7 +68,8 @@ class Trial:
     @cached_property
     def metrics(self) -> dict[str, Estimate]:
         each = [self._measure(replicate) for replicate in self.replicates]
-        return {name: Estimate.over_seeds([found[name] for found in each]) for name in each[0]}
+        pooled = {name: Estimate.over_seeds([found[name] for found in each]) for name in each[0]}
+        return {name: e.trained_once() if self.trained_once else e for name, e in pooled.items()}
 
     def _measure(self, replicate: Replicate) -> dict[str, Estimate]:
         sessions, size = replicate.frame("sessions"), self.split.train.shape[0]

@@ -54,6 +54,7 @@ class Client:
         Threads, not asyncio, so that it works the same inside a notebook's event loop.
         """
         replies: list[Any] = []
+        sent: dict[str, Future[Any]] = {}
         pool = ThreadPoolExecutor(self.settings.concurrency)
         try:
             for question in questions:
@@ -62,7 +63,9 @@ class Client:
                 if stored is not None:
                     replies.append(self._settled(key, question, stored))
                 elif self._server_works:
-                    replies.append(pool.submit(self._fetch, key, question))
+                    if key not in sent:
+                        sent[key] = pool.submit(self._fetch, key, question)
+                    replies.append(sent[key])
                 else:  # one at a time until a reply is valid, so that a wrong key costs one call
                     replies.append(self._fetch(key, question))
             for at, reply in enumerate(replies):
@@ -76,9 +79,12 @@ class Client:
             pool.shutdown(cancel_futures=True)  # calls in flight are paid for, so they are stored
         return replies
 
-    def too_many_failures(self, what: str) -> LLMError:
-        """Ends the run. The failed questions are forgotten, so that a resume asks them again."""
+    def forget_failures(self) -> None:
+        """So that a resume asks those questions again."""
         self.cache.drop(list(self._gave_up))
+
+    def too_many_failures(self, what: str) -> LLMError:
+        self.forget_failures()
         cause = f" The last fault was {self.last_fault}." if self.last_fault else ""
         return LLMError(
             f"{what}, so there is no verdict.{cause} Try another llm.model or llm.method."
@@ -86,7 +92,7 @@ class Client:
 
     def close(self) -> None:
         if self._why_stopped and isinstance(self._why_stopped[0], LLMError):
-            self.cache.drop(self._gave_up)
+            self.forget_failures()
         self.cache.close()
         self.budget.ledger.close()
 
@@ -100,7 +106,12 @@ class Client:
         return digest(model, s.base_url, s.temperature, s.method, options)
 
     def _key(self, question: Question) -> str:
-        return digest(self._model_key, question.text.encode(errors="replace"), question.replicate)
+        return digest(
+            self._model_key,
+            question.text.encode(errors="replace"),
+            question.replicate,
+            question.logprobs,
+        )
 
     def _stop(self, error: BaseException) -> None:
         self._why_stopped.append(error)

@@ -36,6 +36,8 @@ class LLMSettings(Settings):
     """The longest reply to a page of four. Raise it for a model that reasons first."""
     prompts: str | None = None
     """A folder of templates that replace the built-in ones of the same name."""
+    logprobs: bool = True
+    """Ask for log-probabilities when scoring items. Turn it off for a model that refuses them."""
     mask_titles: bool = False
     """Hide titles and descriptions, to expose a model that has memorised the catalogue."""
     concurrency: Annotated[int, Field(ge=1, le=1024)] = 16

@@ -93,6 +93,14 @@ class Memory:
         for row, text in zip(rows.tolist(), words, strict=True) if words else ():
             self.words[row, kind, *self.records.clock[row, :2].tolist()] = text
 
+    def items(self, rows: np.ndarray) -> np.ndarray:
+        """The items that each agent remembers being shown, padded with -1."""
+        fields = self.records.fields[rows]
+        filled = np.arange(fields.shape[1]) < self.records.written[rows, None]
+        return np.where(
+            filled & (fields[..., records.KIND] == FACT), fields[..., records.ITEM], -1
+        ).astype(int)
+
     def held(self, row: int) -> np.ndarray:
         """The places of an agent's records, oldest first."""
         written, capacity = self.records.written[row], self.records.fields.shape[1]

@@ -1,7 +1,7 @@
 """A fitted recommender as the simulation sees it: row numbers in and out, every answer checked."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.data import matrices
+from recsandbox.data.critique import Critique
 from recsandbox.data.log import Log
-from recsandbox.support.errors import RecommenderError, RecsandboxError
+from recsandbox.support.errors import LLMError, RecommenderError, RecsandboxError
 from recsandbox.support.plugins import blame
 
-VERBS = ("score", "recommend", "recommend_many")
+VERBS = ("score", "recommend", "recommend_many", "respond")
 NO_AGENT = -1
 """The agent id of a request that is not part of a session, such as offline scoring."""
 
@@ -46,6 +47,7 @@ class Feed:
         self.learns = hasattr(model, "observe")
         self.shares_learning = self.learns and getattr(model, "learns_across_users", True)
         """Whether what one agent does can change another's pages."""
+        self.listens = False
         self.uniform = getattr(model, "uniform", False)
         self.static = self.scores and not self.learns
         """Whether a whole session can be ranked at its start."""
@@ -85,6 +87,13 @@ class Feed:
         with self.blamed("observe"):
             self.model.observe(feedback)
 
+    def hear(self, agents: np.ndarray, critiques: Sequence[Critique]) -> None:
+        """For a feed that `listens`."""
+
+    def words_to(self, agents: np.ndarray) -> list[str] | None:
+        """What it said with its last pages, if anything."""
+        return None
+
     def fault(self, what: str) -> RecommenderError:
         return RecommenderError(f"Recommender '{self.name}' {what}")
 
@@ -92,7 +101,7 @@ class Feed:
     def blamed(self, doing: str) -> Iterator[None]:
         try:
             yield
-        except RecommenderError:
+        except (RecommenderError, LLMError):  # a spent budget or a dead server stops the whole run
             raise
         except RecsandboxError as error:
             raise self.fault(f"failed in {doing}: {error}") from error
@@ -120,26 +129,31 @@ class Feed:
             raise self.fault(f"gave user {user} a NaN score. Use -inf for an item not to be shown.")
         return best
 
-    def _from_lists(self, request: Request, may_run_out: bool) -> np.ndarray:
-        log, ids = self.log, self.item_ids
-        users = self.user_ids[request.users].tolist()
-        banned = [
-            {*log.item[log.rows_of(user)].tolist(), *more} - {-1}
-            for user, more in zip(request.users.tolist(), request.exclude.tolist(), strict=True)
+    def excludes(self, request: Request) -> list[set[Any]]:
+        """For each agent, the ids of the items that it may not be shown."""
+        rows = (self.log.item[self.log.rows_of(user)] for user in request.users.tolist())
+        return [
+            {*self.item_ids[own].tolist(), *self.item_ids[more[more >= 0]].tolist()}
+            for own, more in zip(rows, request.exclude, strict=True)
         ]
-        lists = self._ask(users, request.k, [set(ids[list(rows)].tolist()) for rows in banned])
+
+    def checked(self, user: Any, items: list[Any], exclude: Container[Any]) -> list[int]:
+        """The rows of a model's items, if they are known, allowed and distinct."""
+        rows = [self._row(user, item, exclude) for item in items]
+        if len(set(rows)) < len(rows):
+            raise self.fault(f"gave user {user} a repeated item: {items}. List each item once.")
+        return rows
+
+    def _from_lists(self, request: Request, may_run_out: bool) -> np.ndarray:
+        users, excludes = self.user_ids[request.users].tolist(), self.excludes(request)
+        lists = self._ask(users, request.k, [exclude.copy() for exclude in excludes])
         # A model may know only the items of train, so it has run out once those are used up.
-        trained = (
-            0
-            if may_run_out or getattr(self.model, "may_run_out", False)
-            else np.count_nonzero(log.popularity)
-        )
+        lenient = may_run_out or getattr(self.model, "may_run_out", False)
+        trained = 0 if lenient else np.count_nonzero(self.log.popularity)
         best = np.full((len(users), request.k), -1, np.int32)
-        for at, (user, items) in enumerate(zip(users, lists, strict=True)):
-            rows = [self._row(user, item, banned[at]) for item in items]
-            if len(set(rows)) < len(rows):
-                raise self.fault(f"gave user {user} a repeated item: {items}. List each item once.")
-            if len(rows) < min(request.k, trained - len(banned[at])):
+        for at, (user, items, exclude) in enumerate(zip(users, lists, excludes, strict=True)):
+            rows = self.checked(user, items, exclude)
+            if len(rows) < min(request.k, trained - len(exclude)):
                 raise self.fault(
                     f"gave user {user} too few items: {len(rows)} of {request.k}. Filter by "
                     "exclude before cutting to k, or set may_run_out = True on the model."
@@ -155,23 +169,21 @@ class Feed:
                 raise self.fault(
                     f"gave {len(answers)} lists for {len(users)} users. Give one each."
                 )
-            return [
-                self._listed(user, items, k) for user, items in zip(users, answers, strict=True)
-            ]
+            return [self.listed(user, items, k) for user, items in zip(users, answers, strict=True)]
         lists = []
         for user, exclude in zip(users, excludes, strict=True):
             with self.blamed(f"recommend, for user {user},"):
-                lists.append(self._listed(user, self.model.recommend(user, k, exclude), k))
+                lists.append(self.listed(user, self.model.recommend(user, k, exclude), k))
         return lists
 
-    def _listed(self, user: Any, items: Any, k: int) -> list[Any]:
+    def listed(self, user: Any, items: Any, k: int) -> list[Any]:
         if isinstance(items, str | set | Mapping | pd.DataFrame) or not hasattr(items, "__iter__"):
             raise self.fault(
                 f"gave user {user} a {type(items).__name__}. Return a list of item ids."
             )
         return list(islice(items.tolist() if hasattr(items, "tolist") else items, k))
 
-    def _row(self, user: Any, item: Any, banned: set[int]) -> int:
+    def _row(self, user: Any, item: Any, exclude: Container[Any]) -> int:
         row = None if isinstance(item, list | dict | np.ndarray) else self.row_of.get(item)
         if row is None:
             example = next(iter(self.row_of))
@@ -184,7 +196,7 @@ class Feed:
                 f"gave user {user} the unknown item {item!r}. Return ids from log.items, not "
                 "positions."
             )
-        if row in banned:
+        if item in exclude:
             raise self.fault(
                 f"gave user {user} the excluded item {item!r}. Leave out all of exclude."
             )

@@ -1,12 +1,13 @@
 """Feeds that wrap any other feed and change what it shows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 
 from recsandbox.data import matrices
+from recsandbox.data.critique import Critique
 from recsandbox.data.log import Log
 from recsandbox.recommenders.feed import Feed, Request
 from recsandbox.support import draws
@@ -22,6 +23,9 @@ class Layer(Feed):
 
     def start_round(self, number: int) -> None:
         self.inner.start_round(number)
+
+    def hear(self, agents: np.ndarray, critiques: Sequence[Critique]) -> None:
+        self.inner.hear(agents, critiques)
 
     def observe(self, feedback: pd.DataFrame) -> None:
         self.inner.observe(feedback)

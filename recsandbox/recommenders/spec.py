@@ -2,7 +2,8 @@
 
 import inspect
 import uuid
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
@@ -10,7 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from recsandbox.data.log import Log
 from recsandbox.recommenders import adapters
+from recsandbox.recommenders.conversational import Listening
 from recsandbox.recommenders.feed import VERBS, Feed
+from recsandbox.recommenders.obedient import Obedient
 from recsandbox.recommenders.remedies import Diversify, Explore
 from recsandbox.support import plugins
 from recsandbox.support.errors import ConfigError, RecommenderError, RecsandboxError, suggest
@@ -25,6 +28,7 @@ BUILT_IN = {
     "lightgcn": "recsandbox.recommenders.pairwise:LightGCN",
     "itemknn": "recsandbox.recommenders.neighbours:ItemKNN",
     "adaptive": "recsandbox.recommenders.adaptive:Adaptive",
+    "llm": "recsandbox.recommenders.grounded:Grounded",
     "http": "recsandbox.recommenders.service:Service",
     "rankings": "recsandbox.recommenders.rankings:Rankings",
 }
@@ -46,6 +50,9 @@ class RecommenderSpec(Settings):
     """Re-rank for a spread of genres, from 0 (not at all) to 1."""
     explore: Annotated[float, Field(ge=0, le=1)] = 0
     """The share of slots to fill at random. Impressions then carry a propensity."""
+
+    listen: Annotated[float, Field(ge=0, le=10)] | None = None
+    """Obey agents' critiques, by re-ranking with this strength. 1 is usual."""
 
     @model_validator(mode="before")
     @classmethod
@@ -81,9 +88,19 @@ class RecommenderSpec(Settings):
         accepted = inspect.signature(target).parameters
         return next((name for name in ("seed", "random_state") if name in accepted), None)
 
+    @property
+    def converses(self) -> bool:
+        return hasattr(self.target, "respond")
+
+    def listening(self) -> Self:
+        return self.model_copy(update={"listen": self.listen or 1.0})
+
+    def deaf(self) -> Self:
+        return self.model_copy(update={"listen": None})
+
     def fingerprint(self) -> str:
         """Stored results stand only while this is unchanged. A live object's never do."""
-        if isinstance(self.use, str) and self.use in BUILT_IN:
+        if isinstance(self.use, str) and self.use in BUILT_IN and self.use != "llm":
             self.build(seed=0)  # cheap, and a wrong option is then refused before any work
         described = all(isinstance(value, _DATA) for value in self.arguments.values())
         if not (isinstance(self.use, str) and described) or getattr(self.target, "live", False):
@@ -92,7 +109,7 @@ class RecommenderSpec(Settings):
             None if self.use in BUILT_IN else self.target, self.arguments.values()
         )
 
-    def build(self, seed: int, replicate: int = 0) -> Any:
+    def build(self, seed: int, replicate: int = 0, llm: Callable[[], Any] | None = None) -> Any:
         """An unfitted model. Each replicate trains from another seed."""
         target, arguments = self.target, self.arguments
         if not self._is_factory(target):
@@ -111,6 +128,8 @@ class RecommenderSpec(Settings):
                     f"Recommender '{self.name}': {key} must be a whole number from 0."
                 )
             arguments[key] = first + 1009 * replicate
+        if llm and "llm" in inspect.signature(target).parameters and "llm" not in arguments:
+            arguments["llm"] = llm()
         try:
             with threadpool_limits(1, "blas"):  # implicit warns of any other setting
                 return adapters.adapted(target(**arguments))
@@ -125,17 +144,28 @@ class RecommenderSpec(Settings):
                 f"Recommender '{self.name}' could not be made: {plugins.blame(error)}.{hint}"
             ) from error
 
-    def fit(self, log: Log, seed: int, replicate: int = 0, grown: Log | None = None) -> Feed:
+    def fit(
+        self,
+        log: Log,
+        seed: int,
+        replicate: int = 0,
+        grown: Log | None = None,
+        llm: Callable[[], Any] | None = None,
+    ) -> Feed:
         """A feed that leaves out `log`'s rows. It is trained on `grown`, if that is given."""
-        feed, rows = (
-            Feed(self.name, self.build(seed, replicate), log),
-            log if grown is None else grown,
-        )
+        model, rows = self.build(seed, replicate, llm), log if grown is None else grown
+        feed = (Listening if hasattr(model, "respond") else Feed)(self.name, model, log)
         if hasattr(feed.model, "fit"):
             with feed.blamed("fit"):
                 feed.model.fit(rows.take(np.arange(len(rows))))  # a copy that it is free to change
         return self.remedied(feed, seed)
 
     def remedied(self, feed: Feed, seed: int) -> Feed:
+        if self.listen is not None and not feed.listens:
+            if feed.learns:
+                raise feed.fault(
+                    "learns from each page, so `listen` cannot wrap it. Give it a respond method."
+                )
+            feed = Listening(self.name, Obedient(feed, self.listen), feed.log)
         feed = Diversify(feed, self.diversify) if self.diversify else feed
         return Explore(feed, self.explore, seed) if self.explore else feed

@@ -122,3 +122,20 @@ def test_three_agents_finish_on_a_real_model(run, brain):
         run(**config, llm=llm, agents={"brain": brain, "count": 3}).sessions.satisfaction.count()
         == 3
     )
+
+
+@pytest.mark.skipif(
+    "RECSANDBOX_TEST_LLM" not in os.environ, reason="set it to a local server's URL"
+)
+def test_a_whole_conversation_on_a_real_model(run):
+    llm = {"model": "openai:smol", "base_url": os.environ["RECSANDBOX_TEST_LLM"], "concurrency": 1}
+    config = {
+        "study": "interactive",
+        "data": {"path": "sample"},
+        "recommenders": ["llm"],
+        "session": {"max_pages": 2},
+    }
+    assert (
+        run(**config, llm=llm, agents={"brain": "llm", "count": 1}).sessions.satisfaction.count()
+        == 1
+    )

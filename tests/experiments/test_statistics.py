@@ -39,6 +39,13 @@ def test_intervals_cover_the_luck_of_training():
     assert covered == pytest.approx(0.95, abs=0.03)
 
 
+def test_a_small_gap_between_models_trained_once_is_not_settled():
+    first = np.random.default_rng(0).normal(10, 1, 200)
+    second = first * np.linspace(1, 1.04, 200)
+    assert (estimate(first) - estimate(second)).p_value < 0.001
+    assert (estimate(first).trained_once() - estimate(second).trained_once()).p_value > 0.05
+
+
 def test_holm_matches_a_worked_example():
     assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
 

@@ -10,6 +10,7 @@ from recsandbox.agents.taste.examples import Examples
 from recsandbox.data.split import Knowledge
 from recsandbox.support.storage import Arrays
 
+DECAY = 0.05
 LEVEL_PAIRS = 1_500_000
 MIXES = (1, 2, 3, 9)
 """`aligned` has one threshold, which must serve lists with this many misses for each hit."""
@@ -46,7 +47,7 @@ def _fit_watching(found: Examples, knowledge: Knowledge, seed: int) -> network.N
         return functional.binary_cross_entropy_with_logits(in_slice + sampling[rows], chosen[rows])
 
     start = np.median(_base_odds(knowledge), keepdims=True)
-    return network.train(found.signals, loss, start, steps=2000, decay=0.05, seed=seed)
+    return network.train(found.signals, loss, start, steps=2000, decay=DECAY, seed=seed)
 
 
 def _fit_rating(found: Examples, knowledge: Knowledge, seed: int) -> network.Network:

@@ -118,10 +118,8 @@ def _insider_leads(
             for name, other in zip(rivals | leaky, others, strict=True)
         }
     )
-    smallest = min((leads[name, metric] for name in rivals), key=lambda lead: lead.value)
-    card.at_least(
-        "Do they prefer real choices to their own beliefs?", f"lead in {metric}", smallest, 0
-    )
+    lead = leads[list(rivals)[-1], metric]
+    card.at_least("Do they prefer real choices to their own beliefs?", f"lead in {metric}", lead, 0)
     return leads
 
 

@@ -6,29 +6,27 @@ from recsandbox.experiments import metrics
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import explorer, spending
 from recsandbox.experiments.report.findings import Findings, Section, Table
+from recsandbox.experiments.statistics import TRAINING_LUCK
 
 
 def completed(findings: Findings, lab: Lab) -> Findings:
+    spent = [spending.section(lab)] if "usage" in lab.tables else []
     if not lab.trials:
-        return findings
-    config, log = lab.config, lab.split.train
-    brain = str(config.described()["agents"]["brain"]).rpartition(":")[2]
+        return findings.model_copy(update={"sections": findings.sections + spent})
+    log = lab.split.train
     subtitle = (
-        f"{lab.crowd.count:,} agents with the {brain} brain, for {len(lab.crowd.users):,} real "
-        f"users and {log.shape[1]:,} {log.catalogue.noun}s"
+        f"{lab.crowd.count:,} agents with the {lab.brain_name} brain, for "
+        f"{len(lab.crowd.users):,} real users and {log.shape[1]:,} {log.catalogue.noun}s"
     )
     cautions = [*lab.failures, *findings.cautions]
-    tried = {trial.recommender for trial in lab.trials}
-    if config.training_seeds == 1 and any(
-        s.takes_seed for s in config.recommenders if s.name in tried
-    ):
+    if any(trial.trained_once for trial in lab.trials):
         cautions.append(
             "Each recommender was trained with one seed, so intervals do not cover the luck of "
-            "training. Set training_seeds to cover it."
+            f"training. Tests for a winner allow {TRAINING_LUCK:.1%} for it; set training_seeds "
+            "to measure it instead."
         )
     if thin := survey.too_thin(lab.mind.knowledge.log):
         findings = findings.model_copy(update={"verdict": f"No verdict. {thin}"})
-    spent = [spending.section(lab)] if "usage" in lab.tables else []
     sections = [*findings.sections, *spent, _assumptions(lab), _data(lab)]
     additions = {"subtitle": subtitle, "cautions": cautions, "sections": sections}
     return findings.model_copy(update=additions | {"explorer": explorer.gather(lab)})

@@ -22,6 +22,10 @@ STUDIES = {
         "augmentation": "augmentation:Augmentation",
         "filter-bubble": "filter_bubble:FilterBubble",
         "audit": "audit:Audit",
+        "conversation": "conversation:Conversation",
+        "interactive": "interactive:Interactive",
+        "instructions": "instructions:Instructions",
+        "gated-reward": "gated_reward:GatedReward",
         "causal": "causal:Causal",
     }.items()
 }

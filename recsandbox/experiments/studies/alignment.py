@@ -74,8 +74,8 @@ class Alignment(Study):
             verdict=(
                 f"At {ratios[0]}, accuracy is {ours} for the "
                 f"agents and {theirs} for popularity alone. "
-            )
-            f"Against distractors drawn by popularity, the agents' is {harder}.",
+                f"Against distractors drawn by popularity, the agents' is {harder}."
+            ),
             sections=[
                 Section(
                     title="Taste test",

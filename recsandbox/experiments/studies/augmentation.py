@@ -87,8 +87,8 @@ class Augmentation(Study):
             verdict=(
                 f"Adding watched items raises {RECALL} for "
                 f"{verdict.listed(helped or ['none'])}, and beats "
-            )
-            f"the control for {verdict.listed(specific or ['none'])}.",
+                f"the control for {verdict.listed(specific or ['none'])}."
+            ),
             sections=[
                 Section(
                     title="Augmentation",

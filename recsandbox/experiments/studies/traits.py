@@ -74,8 +74,8 @@ class Traits(Study):
             verdict=(
                 f"For {len(alike)} of {len(traits)} traits, the "
                 "agents' top and bottom tiers differ, and in "
-            )
-            f"the same direction as people's{': ' * bool(alike)}{', '.join(alike)}.",
+                f"the same direction as people's{': ' * bool(alike)}{', '.join(alike)}."
+            ),
             sections=[
                 Section(title="Tiers", tables=[tiers_table, tests_table], charts=plots),
                 Section(

@@ -1,0 +1,69 @@
+"""Finding a catalogue's items and genres in what people write."""
+
+import re
+import unicodedata
+from collections import defaultdict
+
+import numpy as np
+
+from recsandbox.data.catalogue import Catalogue
+
+_ARTICLES = "the|a|an|la|le|les|el|il|das|der|die"
+_OTHER_WORDS = {
+    "animation": "animated|cartoon|disney|pixar|anime",
+    "children": "kid|family|child|disney",
+    "comedy": "comedies|funny|laugh|humou?r|rom.?com",
+    "documentary": "documentaries",
+    "horror": "scary|slasher|spooky|halloween",
+    "musical": "music",
+    "mystery": "mysteries|detective",
+    "romance": "romantic|rom.?com|love stor|chick flick",
+    "scifi": "sci.?fi|science fiction|space",
+    "thriller": "suspense",
+    "action": "super.?hero|marvel",
+}
+
+
+class TitleIndex:
+    """ "The Matrix (1999)" and "Matrix, The (1999)" are one film. A remake is another."""
+
+    def __init__(self, catalogue: Catalogue, popularity: np.ndarray) -> None:
+        self.years = catalogue.years
+        self.items: dict[str, list[int]] = defaultdict(list)
+        for item in np.argsort(-popularity, kind="stable").tolist():
+            for name in _names(catalogue.titles[item]):
+                self.items[name].append(item)
+
+    def find(self, title: str) -> int | None:
+        year = re.search(r"\((\d{4})\)", title)
+        namesakes = self.items.get(_names(title)[0], [])
+        return next(
+            (item for item in namesakes if not (year and abs(self.years[item] - int(year[1])) > 1)),
+            None,
+        )
+
+
+def genres_named(text: str, catalogue: Catalogue) -> np.ndarray:
+    """1 for each of the catalogue's genres that the text speaks of."""
+
+    def pattern(genre: str) -> str:
+        other = _OTHER_WORDS.get(re.sub(r"'s$|\W", "", genre.lower()))
+        return rf"\b({'|'.join(filter(None, [re.escape(genre.lower()), other]))})s?\b"
+
+    return np.array(
+        [bool(re.search(pattern(genre), text.lower())) for genre in catalogue.genre_names], float
+    )
+
+
+def _names(title: str) -> list[str]:
+    """The main title, and any others in brackets."""
+    plain = (
+        unicodedata.normalize("NFKD", title)
+        .encode("ascii", "ignore")
+        .decode()
+        .lower()
+        .replace("&", "and")
+    )
+    names = [name.strip() for name in re.split(r"[()]|a\.k\.a\.", re.sub(r"\(\d{4}\)", "", plain))]
+    names = [re.sub(rf"^({_ARTICLES}) |, ({_ARTICLES})$|\W", "", name) for name in names]
+    return [name for name in names if name] or [title]
