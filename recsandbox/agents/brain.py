@@ -33,6 +33,10 @@ class Mind:
     llm: "Callable[[], Client]"
     """The run's one client, made when it is first asked for."""
 
+    def __getstate__(self) -> dict[str, object]:
+        """The client and its settings stay behind when a mind travels to another machine."""
+        return vars(self) | {"llm": None, "wording": None}
+
     @property
     def luck(self) -> int:
         """The seed of the agents' own draws."""

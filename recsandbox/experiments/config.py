@@ -2,13 +2,14 @@
 
 import copy
 import json
+import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import ConfigDict, Field, PositiveInt, field_validator
+from pydantic import ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from recsandbox.agents.settings import AgentSettings, Assumptions
 from recsandbox.data import named
@@ -29,6 +30,7 @@ NO_EFFECT_ON_RESULTS = (
     "llm.reply_tokens",
 )  # fmt: skip
 """Keys that may change between a run and its resume. The data is known by its hash."""
+MOST_CELLS = 1000
 _SECRET = re.compile(r"(key|token|secret|password|authorization|auth|headers)$", re.IGNORECASE)
 
 
@@ -37,6 +39,10 @@ class ExecutionSettings(Settings):
 
     batch_size: Annotated[int, Field(ge=1, le=10_000_000)] = 4096
     """Agents in a shard: the unit of memory use and of resuming."""
+    threads: PositiveInt | None = None
+    """Shards that run at once on this machine. By default one for each core, up to 8."""
+    ray: str | None = None
+    """Train and browse on Ray: `local`, `auto`, or a cluster's address."""
 
 
 class Config(Settings):
@@ -54,6 +60,8 @@ class Config(Settings):
         RecommenderSpec.parse(name) for name in ("random", "popular", "als")
     ]
     """The recommenders to try."""
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    """Values to try for any dotted keys, in every combination. A list in place of one value does the same."""
     data: DataSettings = DataSettings()
     agents: AgentSettings = AgentSettings()
     session: SessionSettings = SessionSettings()
@@ -62,6 +70,26 @@ class Config(Settings):
     execution: ExecutionSettings = ExecutionSettings()
 
     _folder: Path = Path()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lists_are_swept(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not isinstance(given.get("sweep", {}), dict):
+            return given
+        listed = dict(_lists_for_single_values(cls, given))
+        firsts = {key: values[0] for key, values in listed.items()}
+        return _overridden(given, firsts) | {"sweep": listed | given.get("sweep", {})}
+
+    @field_validator("sweep")
+    @classmethod
+    def _bounded(cls, sweep: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        if math.prod(map(len, sweep.values())) > MOST_CELLS:
+            raise ValueError(f"it has more than {MOST_CELLS:,} cells. List fewer values.")
+        return sweep
+
+    def anchored(self) -> "Config":
+        """With every path made absolute, from the config file's folder."""
+        return _anchored(self, self._folder)
 
     def path(self, given: Path) -> Path:
         """A path in a study's section, from the config file's folder."""
@@ -159,6 +187,21 @@ def _assignment(text: str) -> tuple[str, Any]:
     if not equals or not key:
         raise ConfigError(f"--set {text}: write it as key.path=value, such as agents.count=100.")
     return key.strip(), _yaml(value, f"--set {key}")
+
+
+def _lists_for_single_values(
+    model: type[Settings], given: dict[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, list[Any]]]:
+    for key, field in model.model_fields.items():
+        value = given.get(key)
+        if isinstance(value, dict) and isinstance(field.default, Settings):
+            yield from _lists_for_single_values(type(field.default), value, f"{prefix}{key}.")
+        elif (
+            isinstance(value, list)
+            and value
+            and not re.search("list|tuple|dict|Settings|Assumptions", str(field.annotation))
+        ):
+            yield prefix + key, value
 
 
 def _overridden(given: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from recsandbox.experiments import sweep
 from recsandbox.experiments.config import Config
 from recsandbox.experiments.folder import RunFolder
 from recsandbox.experiments.lab import Lab
@@ -20,7 +21,7 @@ CASES = {"typical": 0.23, "nobody leaves": 0.0}
 
 def estimate(config: Config) -> pd.DataFrame:
     """Calls, tokens and cost in each case, if nothing is cached. No call is made."""
-    study, whole = study_of(config), Lab(config)
+    whole = Lab(config.varied({"execution.ray": None}))
     if config.llm.model is None or not (
         whole.brain_class.uses_llm or any(s.use == "llm" for s in config.recommenders)
     ):
@@ -30,10 +31,12 @@ def estimate(config: Config) -> pd.DataFrame:
     rows = []
     for case, leave_chance in CASES.items():
         lab = whole.vary("origin", {"agents.count": min(whole.crowd.count, REHEARSED_AGENTS)})
-        rehearsal = lab.clients["llm"] = Rehearsal(config.llm, leave_chance)
+        rehearsal = lab.workshop.stand_in = Rehearsal(config.llm, leave_chance)
+        lab.trials = []
         with tempfile.TemporaryDirectory() as scratch, closing(rehearsal):
             lab.folder = RunFolder(Path(scratch))
-            study.conduct(lab)
+            for label, cell in sweep.cells(lab.config).items():
+                study_of(cell).conduct(lab.cell_of(label, cell))
         per_agent = whole.crowd.count / lab.crowd.count
         per_user = len(whole.crowd.users) / len(lab.crowd.users)
         counts = pd.DataFrame(rehearsal.counts)

@@ -14,17 +14,17 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from recsandbox.agents.brain import Brain, Mind
-from recsandbox.data.loading import load
 from recsandbox.data.log import Log
 from recsandbox.data.split import Split
 from recsandbox.environments.browsing import Display
 from recsandbox.environments.history import FAILED
-from recsandbox.experiments import metrics, shards
+from recsandbox.experiments import metrics
 from recsandbox.experiments.config import Config
 from recsandbox.experiments.folder import RunFolder
 from recsandbox.experiments.shards import Crowd, Job
 from recsandbox.experiments.statistics import Estimate
-from recsandbox.experiments.trial import STORED, Replicate, Trial
+from recsandbox.experiments.trial import Replicate, Trial
+from recsandbox.experiments.workshop import Workshop
 from recsandbox.recommenders.feed import Feed, Request
 from recsandbox.recommenders.layers import Fixed, SetAside
 from recsandbox.recommenders.spec import RecommenderSpec
@@ -48,15 +48,14 @@ class Lab:
     folder: RunFolder
 
     def __init__(self, config: Config) -> None:
-        self.config, self.condition = config, "origin"
-        self.seconds: dict[str, float] = {}
+        self.config, self.cell, self.condition = config, "", "origin"
+        self.workshop = Workshop(config)
+        self.seconds = self.workshop.seconds
         self.trials: list[Trial] = []
         """Every trial that the run folder's tables will hold."""
         self.tables: dict[str, pd.DataFrame] = {}
         """A study's own tables. Each is saved as a CSV file of its name."""
         self.failures: list[str] = []
-        self.clients: dict[str, Client] = {}
-        self._splits: dict[str, Split] = {}
 
     def vary(self, condition: str, changes: Mapping[str, Any] | None = None) -> "Lab":
         """This lab under another condition, with other values at some dotted config keys."""
@@ -65,24 +64,24 @@ class Lab:
         if not all(
             key.startswith(("session.", "recommenders", "training")) for key in changes or {}
         ):
-            for made in ("mind", "brain", "crowd"):
-                vars(other).pop(made, None)
+            other.release()
         return other
 
-    @property
-    def _data_key(self) -> str:
-        data = self.config.data
-        return digest(
-            [id(v) if isinstance(v, pd.DataFrame) else v for _, v in data], self.config.seed
-        )
+    def cell_of(self, label: str, config: Config) -> "Lab":
+        """The lab of one cell of a sweep."""
+        other = copy.copy(self)
+        other.config, other.cell, other.tables = config, label, {}
+        other.release()
+        return other
 
-    @property
+    def release(self) -> None:
+        """Drop what was made from the config, to be made again when it is needed."""
+        for made in ("split", "mind", "brain", "crowd"):
+            vars(self).pop(made, None)
+
+    @cached_property
     def split(self) -> Split:
-        key = self._data_key
-        if key not in self._splits:
-            with progress.stage("Reading the data", self.seconds):
-                self._splits[key] = load(self.config.data, self.config.seed)
-        return self._splits[key]
+        return self.workshop.split(self.config)
 
     @cached_property
     def mind(self) -> Mind:
@@ -91,13 +90,8 @@ class Lab:
         return Mind(knowledge, config.agents, config.assumptions, config.seed, config.llm, self.llm)
 
     def llm(self) -> "Client":
-        """One client for the whole run, so that its caps and its concurrency are the run's."""
-        from recsandbox.llm.client import Client
-
-        if not self.clients:
-            folder = getattr(self, "folder", None)
-            self.clients["llm"] = Client(self.config.llm, folder.ledger if folder else ":memory:")
-        return self.clients["llm"]
+        folder = getattr(self, "folder", None)
+        return self.workshop.llm(self.config, folder.ledger if folder else ":memory:")
 
     @property
     def brain_class(self) -> type[Brain]:
@@ -125,8 +119,26 @@ class Lab:
 
     def fit(self, spec: RecommenderSpec, replicate: int = 0, grown: Log | None = None) -> Feed:
         """The recommender, trained on train or on `grown`, which is train and more."""
+        log, seed = self.split.train if grown is None else grown, self.config.seed
+        train = partial(spec.trained, log, seed, replicate, self.llm)
         with progress.stage(f"Training {spec.name}", self.seconds):
-            return spec.fit(self.split.train, self.config.seed, replicate, grown, self.llm)
+            model = self.workshop.trained(
+                spec, log, seed, replicate, train, keep=bool(self.cell) and grown is None
+            )
+        return spec.feed(model, self.split.train, seed)
+
+    def train_ahead(self) -> None:
+        for spec in self.config.recommenders:
+            for seed in range(self._seeds(spec)):
+                if not self._parts(spec.name, spec.fingerprint(), seed).exists():
+                    self.workshop.train_ahead(spec, self.split.train, self.config.seed, seed)
+
+    def _seeds(self, spec: RecommenderSpec) -> int:
+        return self.config.training_seeds if spec.takes_seed else 1
+
+    def _parts(self, name: str, code: str, seed: int) -> Path:
+        versions = code, self.folder.own_code, code_digest(".")
+        return self.folder.parts / digest(name, self.cell, self.condition, seed, versions)
 
     def mean(self, values: ArrayLike, users: ArrayLike) -> Estimate:
         """The mean of `values` with its interval, where `users` holds each one's user row."""
@@ -148,6 +160,7 @@ class Lab:
     def try_all(self) -> list[Trial]:
         """A trial of each of the config's recommenders. One that fails costs the others nothing."""
         trials = []
+        self.train_ahead()
         for spec in self.config.recommenders:
             try:
                 trials.append(self.simulate(spec))
@@ -169,7 +182,7 @@ class Lab:
 
         `make` gives the feed for each training seed, if it is not just `spec` fitted on train.
         """
-        seeds = self.config.training_seeds if spec.takes_seed else 1
+        seeds = self._seeds(spec)
         trial = self.trial(
             spec.name, make or partial(self.fit, spec), spec.fingerprint(), seeds, display, offline
         )
@@ -187,21 +200,21 @@ class Lab:
     ) -> Trial:
         """As `simulate`, for any feed. Stored results are kept while `code` is the same."""
         if any(
-            (trial.recommender, trial.condition) == (name, self.condition) for trial in self.trials
+            (trial.recommender, trial.cell, trial.condition) == (name, self.cell, self.condition)
+            for trial in self.trials
         ):
             raise ConfigError(
                 f"The study tries {name} twice as '{self.condition}'. Name each condition by "
                 "lab.vary."
             )
-        key = digest(name, self.condition, code, self.folder.own_code, code_digest("."))
         label = name if self.condition == "origin" else f"{name} ({self.condition})"
         replicates = [
             self._replicate(
-                self.folder.parts / f"{key}-{seed}", label, partial(make, seed), display, offline
+                self._parts(name, code, seed), label, partial(make, seed), display, offline
             )
             for seed in range(seeds)
         ]
-        self.trials.append(Trial(name, self.condition, self.split, replicates))
+        self.trials.append(Trial(name, self.condition, self.split, replicates, self.cell))
         if self.brain_class.uses_llm:
             self._check_failures(self.trials[-1])
         return self.trials[-1]
@@ -235,9 +248,7 @@ class Lab:
                 replicate.write("top", self._top(feed))
         with progress.stage(f"Browsing {label}", self.seconds):
             left = [s for s in replicate.shards if not replicate.path("sessions", s).exists()]
-            for shard, tables in shards.browse_all(job, left):
-                for name in STORED:
-                    replicate.write(name, tables[name], shard)
+            for shard in self.workshop.browse(job, left, replicate.store):
                 progress.report(shard.stop, self.crowd.count, "agents")
         return replicate
 

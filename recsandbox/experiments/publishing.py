@@ -26,7 +26,7 @@ def publish_trials(trials: Sequence[Trial], folder: Path) -> None:
 
 def metrics_table(trials: Sequence[Trial]) -> pd.DataFrame:
     rows = [
-        {"recommender": trial.recommender, "condition": trial.condition, "metric": name}
+        {"recommender": trial.recommender, "condition": trial.setting, "metric": name}
         | estimate.row()
         for trial in trials
         for name, estimate in trial.metrics.items()
@@ -65,7 +65,7 @@ def _labelled(part: pa.Table, trial: Trial, seed: int) -> pa.Table:
     log, zeros = trial.split.train, np.zeros(len(part), np.int8)
     columns = {
         "recommender": pa.DictionaryArray.from_arrays(zeros, [trial.recommender]),
-        "condition": pa.DictionaryArray.from_arrays(zeros, [trial.condition]),
+        "condition": pa.DictionaryArray.from_arrays(zeros, [trial.setting]),
     }
     for name, column in zip(part.column_names, part.columns, strict=True):
         if name in ("user", "item"):

@@ -14,6 +14,7 @@ from recsandbox.experiments.report import background, page, spending
 from recsandbox.experiments.report.findings import Section
 from recsandbox.experiments.result import Result
 from recsandbox.experiments.studies import Study, study_of
+from recsandbox.experiments.sweep import Sweep, cells
 from recsandbox.support import plugins, progress
 from recsandbox.support.errors import ConfigError, RecsandboxError
 from recsandbox.support.storage import digest
@@ -34,9 +35,10 @@ def carry_out(
     config: Config, name: str, out: str | Path | None, preface: Preface | None = None
 ) -> Result:
     """As `run`, but a failed recommender leaves an incomplete result in place of an error."""
-    study, lab = study_of(config), Lab(config)
-    own_code = _fingerprint(config, lab, study)
-    code = digest(own_code, [spec.fingerprint() for spec in config.recommenders])
+    study, lab = Sweep(grid=cells(config)) if config.sweep else study_of(config), Lab(config)
+    configs = list(study.grid.values()) if isinstance(study, Sweep) else [config]
+    own_code = digest([_fingerprint(each) for each in configs])
+    code = digest(own_code, [spec.fingerprint() for each in configs for spec in each.recommenders])
     identity = config.identity() | {"data": lab.split.digest} | _inputs(config, study)
     folder = lab.folder = RunFolder(Path(out or f"runs/{name}-{digest(identity)[:8]}"), own_code)
     with folder.claim(identity, code):
@@ -57,13 +59,13 @@ def _inputs(config: Config, study: Study) -> dict[str, str]:
     return {"the study's files": digest(*(file.read_bytes() for file in files))} if files else {}
 
 
-def _fingerprint(config: Config, lab: Lab, study: Study) -> str:
+def _fingerprint(config: Config) -> str:
     """Of a brain or study that the user wrote. One passed as an object is never taken as unchanged."""
     if not isinstance(config.study, str) or not isinstance(config.agents.brain, str):
         return uuid.uuid4().hex
     own = [
         part
-        for part in (lab.brain_class, type(study))
+        for part in (Lab(config).brain_class, type(study_of(config)))
         if not part.__module__.startswith("recsandbox.")
     ]
     prompts = sorted(Path(config.llm.prompts).glob("*.jinja")) if config.llm.prompts else []
@@ -74,7 +76,7 @@ def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
     folder = lab.folder
     try:
         findings = study.conduct(lab)
-        if lab.clients or (lab.trials and lab.brain_class.uses_llm):
+        if lab.workshop.clients or (lab.trials and lab.brain_class.uses_llm):
             lab.tables["usage"] = spending.usage(lab)
         with progress.stage("Writing the tables", lab.seconds):
             publishing.publish_trials(lab.trials, folder.path)
@@ -93,8 +95,7 @@ def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
             progress.console.print("Stopped. The same command again resumes.")
         raise
     finally:
-        for client in lab.clients.values():
-            client.close()
+        lab.workshop.close()
     folder.note(seconds=lab.seconds)
     if lab.failures:
         folder.note(status=INCOMPLETE, error=" ".join(lab.failures))

@@ -1,6 +1,5 @@
 """Running a crowd of agents shard by shard."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,16 +47,19 @@ class Job:
     feed: Feed
     display: Display | None
 
+    @property
+    def thread_safe(self) -> bool:
+        """Only our own code is known to be."""
+        parts = (self.brain, self.feed.model)
+        ours = all(type(part).__module__.startswith("recsandbox.") for part in parts)
+        return ours and self.feed.static and not self.brain.uses_llm
+
     def browse(self, shard: range) -> Tables:
         agents = np.arange(shard.start, shard.stop)
         users = self.crowd.users_of(agents)
         model = BrowsingModel(agents, users, self.brain, self.session, self.feed, self.display)
         model.run_model()
         return {name: _by_agent(history.table(parts)) for name, parts in model.history.items()}
-
-
-def browse_all(job: Job, shards: list[range]) -> Iterator[tuple[range, Tables]]:
-    return ((shard, job.browse(shard)) for shard in shards)
 
 
 def _by_agent(table: pa.Table) -> pa.Table:

@@ -73,7 +73,9 @@ def _examples(pages: list[Example], said: list[str | None]) -> Iterator[tuple[st
                 yield (
                     "preferences",
                     {
-                        "prompt": _says("user", f"{context}\nNow they say: {reason}\nRecommend some."),
+                        "prompt": _says(
+                            "user", f"{context}\nNow they say: {reason}\nRecommend some."
+                        ),
                         **sides,
                         "reason": reason,
                     },

@@ -35,6 +35,10 @@ class Replicate:
         with replacing(self.path(name, shard)) as scratch:
             feather.write_feather(table, scratch, compression="uncompressed")
 
+    def store(self, shard: range, tables: dict[str, pa.Table]) -> None:
+        for name in STORED:
+            self.write(name, tables[name], shard)
+
     def read(self, table: str) -> Iterator[pa.Table]:
         stored = (feather.read_table(self.path(table, shard)) for shard in self.shards)
         return (part for part in stored if len(part))
@@ -55,8 +59,17 @@ class Trial:
     condition: str
     split: Split
     replicates: list[Replicate]
+    cell: str = ""
     trained_once: bool = False
     """Whether it depends on a training seed, and only one was run."""
+
+    @property
+    def setting(self) -> str:
+        """What the tables call its condition: in a sweep, the cell comes first."""
+        return (
+            "; ".join(filter(None, [self.cell, self.condition * (self.condition != "origin")]))
+            or "origin"
+        )
 
     def frame(self, table: str, most_agents: int | None = None) -> pd.DataFrame:
         """`impressions`, `pages` or `sessions` under the first training seed, with row numbers."""

@@ -35,13 +35,13 @@ FRAMING_TOKENS = 100
 
 
 class Client:
-    def __init__(self, settings: LLMSettings, ledger: Path | str = ":memory:") -> None:
+    def __init__(self, settings: LLMSettings, ledger: Budget | Path | str = ":memory:") -> None:
         if settings.model is None:
             raise ConfigError(
                 "llm.model is missing. Add it, as in llm: {model: 'openai:gpt-4o-mini'}."
             )
         self.settings, self.chat = settings, Chat(settings)
-        self.budget = Budget(settings, ledger)
+        self.budget = ledger if isinstance(ledger, Budget) else Budget(settings, ledger)
         self.cache = ReplyCache(cache_folder() / "replies.sqlite")
         self.last_fault = ""
         self._scrub = faults.Scrubber(settings.options)

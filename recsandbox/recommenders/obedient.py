@@ -1,7 +1,7 @@
 """Any recommender, made to obey critiques by re-ranking its best few hundred items."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -13,6 +13,7 @@ from recsandbox.recommenders.feed import Feed, Request
 from recsandbox.support import draws
 
 POOL = 400
+REMEMBERED = 10_000
 LIKE_USERS = 30
 FADING = 0.7
 """How much a critique still counts after the next."""
@@ -27,16 +28,17 @@ class Obedient:
         self.attributes = np.c_[catalogue.genres, np.clip(newness, -1, 1)].astype(np.float32)
         self.column = {name: at for at, name in enumerate(catalogue.genre_names)}
         self.merit = -np.log(np.arange(POOL) + 10)
-        self._pool = lru_cache(8192)(self._rank)
-        self._named = lru_cache(8192)(lambda text: np.r_[titles.genres_named(text, catalogue), 0])
+        self._starts: dict[tuple[Any, ...], tuple[np.ndarray, np.ndarray]] = {}
 
     def respond(self, talks: Sequence[Talk], k: int) -> list[Answer]:
         return [Answer(self.inner.item_ids[self.best(talk, k)].tolist()) for talk in talks]
 
     def best(self, talk: Talk, k: int) -> np.ndarray:
         """Rows of the catalogue."""
-        pool = self._pool(talk.user_id, talk.mentioned)
-        merit = self.merit[: len(pool)] + self.strength * self.attributes[pool] @ self._wishes(talk)
+        pool, asked = self._start(talk)
+        merit = self.merit[: len(pool)] + self.strength * self.attributes[pool] @ (
+            self._wishes(talk) + asked
+        )
         if talk.variant:
             merit -= VARIETY * np.log(1e-9 - np.log1p(-draws.uniform(talk.variant, pool)))
         order = pool[np.argsort(-merit, kind="stable")]
@@ -53,7 +55,21 @@ class Obedient:
                 if genre in self.column:
                     wishes[self.column[genre]] += way
             wishes[-1] += {"newer": 1, "older": -1, None: 0}[critique.era]
-        return 0.6 * wishes + self._named(talk.request)
+        return 0.6 * wishes
+
+    def _start(self, talk: Talk) -> tuple[np.ndarray, np.ndarray]:
+        """What no critique changes: the pool, and the genres that the request names."""
+        key = talk.user_id, talk.mentioned, talk.request
+        if key not in self._starts:
+            if len(self._starts) >= REMEMBERED:
+                self._starts.clear()
+            asked = (
+                titles.genres_named(talk.request, self.log.catalogue)
+                if talk.request
+                else np.zeros(len(self.column))
+            )
+            self._starts[key] = self._rank(talk.user_id, talk.mentioned), np.r_[asked, 0]
+        return self._starts[key]
 
     def _rank(self, user_id: Any, mentioned: tuple[Any, ...]) -> np.ndarray:
         if user_id is not None:

@@ -3,6 +3,7 @@
 import inspect
 import uuid
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -144,21 +145,36 @@ class RecommenderSpec(Settings):
                 f"Recommender '{self.name}' could not be made: {plugins.blame(error)}.{hint}"
             ) from error
 
-    def fit(
-        self,
-        log: Log,
-        seed: int,
-        replicate: int = 0,
-        grown: Log | None = None,
-        llm: Callable[[], Any] | None = None,
-    ) -> Feed:
-        """A feed that leaves out `log`'s rows. It is trained on `grown`, if that is given."""
-        model, rows = self.build(seed, replicate, llm), log if grown is None else grown
-        feed = (Listening if hasattr(model, "respond") else Feed)(self.name, model, log)
-        if hasattr(feed.model, "fit"):
-            with feed.blamed("fit"):
-                feed.model.fit(rows.take(np.arange(len(rows))))  # a copy that it is free to change
-        return self.remedied(feed, seed)
+    @property
+    def travels(self) -> bool:
+        """Whether another machine could train it: it needs no file of this one, and no LLM."""
+        files = any(
+            isinstance(value, str) and len(value) < 250 and Path(value).exists()
+            for value in self.arguments.values()
+        )
+        return (
+            inspect.isclass(self.target)
+            and not files
+            and "llm" not in inspect.signature(self.target).parameters
+        )
+
+    def trained(
+        self, log: Log, seed: int, replicate: int = 0, llm: Callable[[], Any] | None = None
+    ) -> Any:
+        model = self.build(seed, replicate, llm)
+        if hasattr(model, "fit"):
+            with Feed(self.name, model, log).blamed("fit"):
+                model.fit(log.take(np.arange(len(log))))  # a copy that it is free to change
+        return model
+
+    def feed(self, model: Any, log: Log, seed: int) -> Feed:
+        """A fitted model as a feed that leaves out `log`'s rows."""
+        return self.remedied(
+            (Listening if hasattr(model, "respond") else Feed)(self.name, model, log), seed
+        )
+
+    def fit(self, log: Log, seed: int, llm: Callable[[], Any] | None = None) -> Feed:
+        return self.feed(self.trained(log, seed, llm=llm), log, seed)
 
     def remedied(self, feed: Feed, seed: int) -> Feed:
         if self.listen is not None and not feed.listens:

@@ -17,7 +17,11 @@ MOST_IMPRESSIONS = 12_000
 
 
 def gather(lab: Lab) -> dict[str, Any] | None:
-    trials = [trial for trial in lab.trials if trial.split is lab.split][:MOST_TRIALS]
+    trials = [
+        trial
+        for trial in lab.trials
+        if trial.split is lab.split and trial.replicates[0].shards[-1].stop == lab.crowd.count
+    ][:MOST_TRIALS]
     if not trials:
         return None
     trials.sort(key=lambda trial: -np.nan_to_num(trial.metrics["n_view"].value))
@@ -29,7 +33,7 @@ def gather(lab: Lab) -> dict[str, Any] | None:
         "agents": [_profile(lab, user) for user in users],
         "trials": [
             {
-                "name": trial.recommender + f" ({trial.condition})" * (trial.condition != "origin"),
+                "name": trial.recommender + f" ({trial.setting})" * (trial.setting != "origin"),
                 "visits": _visits(lab, trial, count),
             }
             for trial in trials

@@ -10,7 +10,9 @@ COLUMNS = ["kind", "calls", "input_tokens", "output_tokens", "unconfirmed_calls"
 
 
 def usage(lab: Lab) -> pd.DataFrame:
-    table = pd.DataFrame(lab.llm().budget.usage(), columns=COLUMNS)
+    table = pd.DataFrame(
+        next(iter(lab.workshop.clients.values() or [lab.llm()])).budget.usage(), columns=COLUMNS
+    )
     if prices := lab.config.llm.prices:
         table["cost"] = prices.cost(table["input_tokens"], table["output_tokens"])
     return table

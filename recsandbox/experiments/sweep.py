@@ -1,0 +1,128 @@
+"""A study over a grid of settings, in one run folder and one report."""
+
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+
+from recsandbox.experiments import verdict
+from recsandbox.experiments.config import Config
+from recsandbox.experiments.lab import Lab
+from recsandbox.experiments.report.findings import Findings, Section, Table
+from recsandbox.experiments.sheet import Sheet
+from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.studies import Study, study_of
+from recsandbox.experiments.studies.compare import Compare, primary_metric
+from recsandbox.experiments.trial import Trial
+from recsandbox.support import progress
+
+
+def cells(config: Config) -> dict[str, Config]:
+    """Each cell's label and config. Making them checks every value before any work starts."""
+    grid = [
+        dict(zip(config.sweep, values, strict=True)) for values in product(*config.sweep.values())
+    ]
+    found = {
+        ", ".join(f"{key}={value}" for key, value in cell.items()): config.varied(
+            cell | {"sweep": {}}
+        ).anchored()
+        for cell in grid
+    }
+    for cell in found.values():
+        study_of(cell)
+        for spec in cell.recommenders:
+            spec.fingerprint()
+    return found
+
+
+class Sweep(Study):
+    """Cells share data and fitted models wherever their settings allow, and each resumes alone."""
+
+    grid: dict[str, Config]
+
+    def inputs(self) -> list[Path]:
+        return list(
+            dict.fromkeys(
+                path for config in self.grid.values() for path in study_of(config).inputs()
+            )
+        )
+
+    def conduct(self, lab: Lab) -> Findings:
+        labs = {label: lab.cell_of(label, config) for label, config in self.grid.items()}
+        compared = [cell for cell in labs.values() if isinstance(study_of(cell.config), Compare)]
+        for cell in compared:
+            cell.train_ahead()
+        found = {}
+        for number, (label, cell) in enumerate(labs.items(), 1):
+            progress.console.print(f"Cell {number} of {len(labs)}: {label}", style="bold")
+            found[label] = study_of(cell.config).conduct(cell)
+            cell.release()
+        for name in dict.fromkeys(name for cell in labs.values() for name in cell.tables):
+            parts = {
+                label: cell.tables[name] for label, cell in labs.items() if name in cell.tables
+            }
+            lab.tables[name] = pd.concat(parts, names=["cell"]).reset_index(level=0)
+        rows = [
+            [label, findings.verdict, " ".join(findings.cautions)]
+            for label, findings in found.items()
+        ]
+        tables = [
+            Table(
+                name="Verdicts",
+                columns=["cell", "verdict", "how far to believe it"],
+                rows=rows,
+                headline=True,
+            )
+        ]
+        summary = f"{len(labs)} cells were run."
+        if len(compared) == len(labs):
+            summary, table = _pooled(lab, compared)
+            tables.insert(0, table)
+        details = [
+            Section(
+                title=label,
+                tables=[
+                    t.model_copy(update={"headline": False})
+                    for s in findings.sections
+                    for t in s.tables
+                    if t.headline
+                ],
+            )
+            for label, findings in found.items()
+        ]
+        return Findings(
+            title=next(iter(found.values())).title,
+            verdict=summary,
+            sections=[Section(title="The grid", tables=tables), *details],
+        )
+
+
+def _pooled(lab: Lab, compared: list[Lab]) -> tuple[str, Table]:
+    """Cells that differ only in their seed, and have the same users, are one setting."""
+    metric = primary_metric(compared[0], getattr(study_of(compared[0].config), "metric", None))
+    groups: dict[tuple[str, str], list[Trial]] = {}
+    for trial in lab.trials:
+        same_users = trial.split.train.user_ids.equals(lab.split.train.user_ids)
+        setting = ", ".join(
+            part for part in trial.cell.split(", ") if not (same_users and part.startswith("seed="))
+        )
+        if metric in trial.metrics:
+            groups.setdefault((setting or "all seeds", trial.recommender), []).append(trial)
+    sheet = Sheet("setting", "recommender")
+    for key, trials in groups.items():
+        sheet[key] = (
+            trials[0].metrics[metric]
+            if len(trials) == 1
+            else Estimate.over_seeds([t.metrics[metric] for t in trials])
+        )
+    lab.tables["sweep"] = sheet.frame().assign(metric=metric)
+    settings = dict.fromkeys(setting for setting, _ in sheet)
+    sentences = {
+        s: verdict.sentence({name: e for (at, name), e in sheet.items() if at == s}, metric)
+        for s in settings
+    }
+    counts = pd.Series(sentences).value_counts()
+    summary = f"In {counts.iloc[0]} of {len(settings)} settings: {counts.index[0]}"
+    return summary, sheet.table(
+        metric, "Over all of a setting's seeds, which its interval covers.", headline=True
+    )

@@ -1,0 +1,79 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+import recsandbox
+from tests.worlds import assert_same_tables
+
+PLUGIN = """
+import os, sys, time
+from pathlib import Path
+from step import STEP
+
+class Model:
+    def __init__(self, traces):
+        self.traces = traces
+
+    def fit(self, log):
+        self.order = list(log.items.item_id)[::STEP]
+
+    def recommend(self, user_id, k, exclude):
+        ray = sys.modules.get("ray")
+        if ray and ray.is_initialized() and ray.get_runtime_context().get_task_id():
+            time.sleep(0.003)
+            Path(self.traces + ray.get_runtime_context().get_node_id()).touch()
+            if user_id == 80 and not os.path.exists(self.traces + "killed"):
+                Path(self.traces + "killed").touch()
+                os.kill(os.getpid(), 9)
+        return [item for item in self.order if item not in exclude][:k]
+"""
+# Left alone, Ray picks the machine's outside address, so it gets a network that has only loopback.
+ISOLATED = [
+    "unshare",
+    "--net",
+    "--map-root-user",
+    "sh",
+    "-c",
+    'ip link set lo up && exec "$@"',
+    "sh",
+]
+
+
+def test_ray_gives_the_same_tables_even_when_a_worker_is_killed(data, tmp_path):
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*ISOLATED, "true"], capture_output=True).returncode
+    ):
+        pytest.skip("a network namespace cannot be made here")
+    (tmp_path / "model.py").write_text(PLUGIN)
+    (tmp_path / "step.py").write_text("STEP = -1")
+    config = {
+        "data": {"path": str(data)},
+        "session": {"page_size": [3, 4]},
+        "recommenders": [
+            "als",
+            {"use": "popular", "listen": 1},
+            {"use": "model.py:Model", "traces": f"{tmp_path}/trace-"},
+        ],
+        "execution": {"batch_size": 16},
+    }
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    script = [
+        sys.executable,
+        Path(__file__).with_name("two_nodes.py"),
+        tmp_path / "config.yaml",
+        tmp_path / "ray",
+    ]
+    quiet = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    subprocess.run([*ISOLATED, *script], check=True, timeout=240, env=quiet)
+    assert (tmp_path / "trace-killed").exists()
+    assert len(list(tmp_path.glob("trace-*"))) == 3
+    assert_same_tables(
+        recsandbox.open_run(tmp_path / "ray"),
+        recsandbox.run(tmp_path / "config.yaml", tmp_path / "here"),
+    )
