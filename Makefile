@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+DATA ?= ml-1m
+PEERS ?= .venv-peers
+
+.PHONY: demo test bench
 
 demo: .venv/.installed
 	$(BIN)/recsandbox demo
@@ -12,6 +15,16 @@ test: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2
+
+bench: .venv/.installed $(PEERS)/ready
+	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/bin/python --data $(DATA) $(BENCH)
+
+# The peers need NumPy 1, and their own lists of requirements no longer resolve.
+$(PEERS)/ready:
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install -qq -r benchmarks/peers.txt
+	$(PEERS)/bin/pip install -qq --no-deps recbole==1.2.1 recsim==0.2.4 sardine-rec==1.0.8
+	@touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from recsandbox.support.compiled import kernel
+from recsandbox.support.compiled import inline, kernel
 
-CELLS_AT_ONCE = 1 << 21
+CELLS_AT_ONCE = 1 << 20
 """How many scores are held at a time: few enough to stay in the processor's cache."""
 HAS_NAN = -2
+LANES = 128
 
 
 def blocks(rows: int, columns: int, cells: int = CELLS_AT_ONCE) -> Iterator[slice]:
@@ -45,10 +46,10 @@ def _top_k(
     also: np.ndarray,
 ) -> np.ndarray:
     rows, columns = scores.shape
-    best = np.full((rows, k), -1, dtype=np.int32)
-    kept, allowed = np.empty(k, scores.dtype), np.empty(columns, scores.dtype)
+    best, kept = np.full((rows, k), -1, dtype=np.int32), np.empty(k, scores.dtype)
+    allowed = np.full(-(-columns // LANES) * LANES, -np.inf, scores.dtype)
+    peaks, places = np.empty(LANES, scores.dtype), np.empty(LANES, np.int32)
     for row in range(rows):
-        kept[:] = -np.inf
         for column in range(columns):
             allowed[column] = scores[row, column]
         for at in range(starts[users[row]], starts[users[row] + 1]):
@@ -56,19 +57,48 @@ def _top_k(
         for at in range(also.shape[1]):
             if also[row, at] >= 0:
                 allowed[also[row, at]] = -np.inf
-        for column in range(columns):
-            score = allowed[column]
-            if score <= kept[k - 1]:
-                continue
-            if np.isnan(score):
-                best[row] = HAS_NAN
-                break
-            place = k - 1
-            while place > 0 and score > kept[place - 1]:
-                kept[place], best[row, place] = kept[place - 1], best[row, place - 1]
-                place -= 1
-            kept[place], best[row, place] = score, column
+        if _find_peaks(allowed, peaks, places):
+            best[row] = HAS_NAN
+            continue
+        # At least k scores reach the k-th highest peak, so no lane below it need be read.
+        floor, kept[:] = -np.inf, -np.inf
+        for lane in range(LANES):
+            floor = max(floor, peaks[lane] if places[lane] >= k else -np.inf)
+        for lane in range(LANES):
+            for column in range(lane, columns if peaks[lane] >= floor else 0, LANES):
+                score = allowed[column]
+                if score < floor or score == -np.inf:
+                    continue
+                place = k
+                while place and (
+                    score > kept[place - 1]
+                    or (score == kept[place - 1] and column < best[row, place - 1])
+                ):
+                    place -= 1
+                    if place + 1 < k:
+                        kept[place + 1], best[row, place + 1] = kept[place], best[row, place]
+                if place < k:
+                    kept[place], best[row, place] = score, column
     return best
+
+
+@inline
+def _find_peaks(scores: np.ndarray, peaks: np.ndarray, places: np.ndarray) -> bool:
+    """Each lane's highest score, how many peaks reach it, and whether there is a NaN.
+
+    A lane is every `LANES`-th column, so these loops have no branch, and vectorise.
+    """
+    nans, peaks[:], places[:] = np.int32(0), -np.inf, 0
+    for start in range(np.uint64(0), np.uint64(len(scores)), np.uint64(LANES)):
+        for lane in range(np.uint64(LANES)):
+            score = scores[start + lane]
+            nans |= np.int32(score != score)
+            peaks[lane] = score if score > peaks[lane] else peaks[lane]
+    for other in range(LANES):
+        peak = peaks[other]
+        for lane in range(LANES):
+            places[lane] += np.int32(peak >= peaks[lane])
+    return nans > 0
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ ENOUGH_CHOICES = 150_000
 """More hidden rows than this no longer improve the two small networks."""
 RANDOM_SLICES = 8
 TIME_SLICE_ENDS = (1.0, 0.85, 0.7)
-NEGATIVES = 5
+NEGATIVES = 10
 """Items not chosen, for each one that was."""
 
 

@@ -10,7 +10,6 @@ from recsandbox.agents.taste.examples import Examples
 from recsandbox.data.split import Knowledge
 from recsandbox.support.storage import Arrays
 
-DECAY = 0.05
 LEVEL_PAIRS = 1_500_000
 MIXES = (1, 2, 3, 9)
 """`aligned` has one threshold, which must serve lists with this many misses for each hit."""
@@ -47,7 +46,7 @@ def _fit_watching(found: Examples, knowledge: Knowledge, seed: int) -> network.N
         return functional.binary_cross_entropy_with_logits(in_slice + sampling[rows], chosen[rows])
 
     start = np.median(_base_odds(knowledge), keepdims=True)
-    return network.train(found.signals, loss, start, steps=2000, decay=DECAY, seed=seed)
+    return network.train(found.signals, loss, start, steps=2000, decay=0.02, seed=seed)
 
 
 def _fit_rating(found: Examples, knowledge: Knowledge, seed: int) -> network.Network:
@@ -64,7 +63,7 @@ def _fit_rating(found: Examples, knowledge: Knowledge, seed: int) -> network.Net
         return functional.cross_entropy(outputs, target[rows])
 
     start = np.log(np.bincount(levels, minlength=len(scale.levels)) + 0.5) - np.log(len(levels))
-    return network.train(found.signals[rated], loss, start, steps=800, decay=0.3, seed=seed)
+    return network.train(found.signals[rated], loss, start, steps=600, decay=0.3, seed=seed)
 
 
 def _keep_in_range(learned: signals.Signals, seen: np.ndarray) -> None:
@@ -87,10 +86,11 @@ def _level(
     everyone = np.argsort(log.activity, kind="stable").astype(np.int32)
     users = everyone[:: max(log.shape[0] * log.shape[1] // LEVEL_PAIRS, 1)]
     items = np.tile(np.arange(log.shape[1], dtype=np.int32), (len(users), 1))
-    odds = watch(signals.read(learned, users, items))[:, 0][
-        log.matrix[users].toarray().ravel() == 0
-    ]
-    wanted, shift = log.activity[users].sum() * (1 - known) / known, 0.0
+    # The shares hold for each well-known item of a random split, and those are what pages show.
+    counted = log.popularity >= (0 if knowledge.by_time else np.median(log.popularity[log.item]))
+    seen = log.matrix[users].toarray() > 0
+    odds = watch(signals.read(learned, users, items))[:, 0][(~seen & counted).ravel()]
+    wanted, shift = max((seen & counted).sum(), 1) * (1 - known) / known, 0.0
     for _ in range(8):
         shift += np.log(wanted / max(special.expit(odds + shift).sum(), 1e-9))
     return float(np.clip(shift, -2, 2))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 HIDDEN = (32, 16)
-BATCH = 1024
+BATCH = 2048
 MOST_PASSES = 15
 
 
@@ -34,15 +34,25 @@ def forward(network: Network, signals: np.ndarray) -> np.ndarray:
 
 @kernel
 def _layer(inputs: np.ndarray, weights: np.ndarray, floor: float) -> np.ndarray:
-    width = weights.shape[1]
+    width, whole = weights.shape[1], inputs.shape[1] // 4 * 4
     outputs = np.empty((len(inputs), width), np.float32)
     for row in range(len(inputs)):
         for to in range(width):
             outputs[row, to] = weights[-1, to]
-        for source in range(inputs.shape[1]):
-            value = inputs[row, source]
+        # Four inputs at a time, since each pass over the outputs must wait for the one before.
+        for at in range(0, whole, 4):
+            a, b, c, d = (
+                inputs[row, at],
+                inputs[row, at + 1],
+                inputs[row, at + 2],
+                inputs[row, at + 3],
+            )
             for to in range(width):
-                outputs[row, to] += value * weights[source, to]
+                near = a * weights[at, to] + b * weights[at + 1, to]
+                outputs[row, to] += near + c * weights[at + 2, to] + d * weights[at + 3, to]
+        for at in range(whole, inputs.shape[1]):
+            for to in range(width):
+                outputs[row, to] += inputs[row, at] * weights[at, to]
         for to in range(width):
             outputs[row, to] = max(outputs[row, to], np.float32(floor))
     return outputs
@@ -63,9 +73,7 @@ def train(
     from recsandbox.support.tensors import repeatable
 
     mean, spread = signals.mean(axis=0), signals.std(axis=0)
-    # A signal that barely varies about its level is noise, and must not be blown up.
-    spread = np.maximum(spread, 0.1 * np.abs(mean))
-    gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-5)
+    gain = 1 / np.maximum(spread, 0.05)  # a signal that barely varies is noise, not to be blown up
     inputs = torch.from_numpy((signals - mean) * gain)
     # A small log would be learned by heart in the full number of steps.
     steps = int(np.clip(MOST_PASSES * len(inputs) / BATCH, 20, steps))

@@ -20,6 +20,7 @@ Pair = tuple[np.ndarray, np.ndarray]
 
 BANDS = (0, 4, 12, 24, 48)
 """The spectrum is cut at these ranks, so that broad and fine tastes can be weighed apart."""
+SCALE_PAIRS = 50_000
 ERAS = 16
 SITTING = 16
 """How many consecutive interactions count as having happened together."""
@@ -82,13 +83,26 @@ def learn(log: Log, scale: Scale | None, by_time: bool, seed: int) -> Signals:
             mean_by(log.user, habit - habit.mean(), log.shape[0], 5) for habit in habits
         ]
         pairs += _opinions(log, surprise, vectors, content, item_bias, popularity)
-    return Signals(
+    found = Signals(
         np.ascontiguousarray(np.hstack([users for users, _ in pairs], dtype=np.float32)),
         np.ascontiguousarray(np.hstack([items for _, items in pairs], dtype=np.float32)),
         np.cumsum([0] + [users.shape[1] for users, _ in pairs]),
         np.stack(user_numbers, axis=1, dtype=np.float32),
         np.stack(item_numbers, axis=1, dtype=np.float32),
     )
+    _standardise(found, log, seed)
+    return found
+
+
+def _standardise(signals: Signals, log: Log, seed: int) -> None:
+    """Signals grow with the log. On a common scale, what is learned on slices holds for the whole."""
+    rng = np.random.default_rng(seed)
+    users, items = rng.choice(log.user, SCALE_PAIRS), rng.choice(log.item, (SCALE_PAIRS, 1))
+    sample = read(signals, users, items)
+    products, own = len(signals.edges) - 1, signals.user_numbers.shape[1]
+    sizes = np.sqrt(np.square(sample[:, :products]).mean(axis=0))
+    signals.user_vectors[:] /= np.repeat(np.maximum(sizes, 1e-6), np.diff(signals.edges))
+    signals.user_numbers[:] -= sample[:, products : products + own].mean(axis=0)
 
 
 def _user_means(log: Log, item_values: np.ndarray) -> np.ndarray:
