@@ -31,8 +31,8 @@ def simulators():
 
     bored = gymnasium.make("sardine/SlateTopK-Bored-v0", slate_size=4).unwrapped
     evolving = create_environment(
-        dict(num_candidates=10, slate_size=4, resample_documents=False, seed=0)
-    )  # noqa: C408
+        {"num_candidates": 10, "slate_size": 4, "resample_documents": False, "seed": 0}
+    )
     return {
         "SARDINE": rate(
             lambda n: (bored.reset(seed=n), [bored.step(page.copy()) for page in PAGES])

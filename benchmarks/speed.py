@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,13 @@ def peer(options, *arguments, folder=None):
     )
 
 
+def play(env, actions, sessions):
+    for number in range(sessions):
+        env.reset(seed=number)
+        for action in actions:
+            env.step(action)
+
+
 def simulate(options, scratch):
     peers, real = peer(options), {"path": options.data}
     print("Pages a second:", *(f"{name} {pages:,.0f};" for name, pages in peers.items()))
@@ -73,10 +81,8 @@ def simulate(options, scratch):
         ("single", single, pages, 3000),
         ("vector", vector, np.tile(pages[:, None], (1, 1024, 1)), 50),
     ):
-        seconds = [
-            timed(lambda: [(env.reset(seed=n), *map(env.step, actions)) for n in range(count)])[0]
-            for count in (1, sessions)
-        ][1]  # noqa: B023
+        play(env, actions, sessions=1)
+        seconds, _ = timed(partial(play, env, actions, sessions))
         rate = sessions * actions.size / 4 / seconds
         print(f"  Gymnasium, {name}: {rate:,.0f}, {rate / peers['SARDINE']:.1f}× SARDINE")
 

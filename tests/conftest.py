@@ -1,13 +1,15 @@
 import itertools
+import json
 import os
 import shutil
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
 import recsandbox
 from tests.chat_server import ChatServer
-from tests.worlds import forget_replies, split_of, world
+from tests.worlds import GENRES, forget_replies, split_of, world
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -102,3 +104,21 @@ def run_llm(run, server):
         return run(**{"llm": llm, "agents": agents, "recommenders": ["popular"]} | sections)
 
     return run_llm
+
+
+@pytest.fixture(scope="session")
+def dialogues(tmp_path_factory):
+    """In ReDial's form. Each seeker names a genre, and is offered one of its three newest films."""
+    rng, rows = np.random.default_rng(0), []
+    for number in range(200):
+        genre = rng.integers(4)
+        liked, offered = (str(4 * rng.integers(*span) + genre) for span in ((1, 20), (37, 40)))
+        texts = [f"I want {GENRES[genre].lower()}, like @{liked}", f"Try @{offered}", "Thanks!"]
+        rows.append({
+            "conversationId": number, "initiatorWorkerId": number % 40, "respondentWorkerId": 99,
+            "movieMentions": {key: f"Film {key}  ({1960 + int(key) % 50})" for key in (liked, offered)},
+            "messages": [{"text": t, "senderWorkerId": 99 if "Try" in t else number % 40} for t in texts],
+        })  # fmt: skip
+    path = tmp_path_factory.mktemp("dialogues") / "test_data.jsonl"
+    path.write_text("\n".join(map(json.dumps, rows)))
+    return path

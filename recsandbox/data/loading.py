@@ -74,7 +74,7 @@ class DataSettings(Settings):
 def load(settings: DataSettings, seed: int = 0) -> Split:
     """Read, clean and split the data."""
     notes: list[str] = []
-    is_named = isinstance(settings.path, str) and settings.path in named.NAMES
+    is_named = named.is_name(settings.path, Path.cwd())
     source = named.fetch(settings.path) if is_named else _existing(settings.path, "data.path")
     items = None if settings.items is None else _existing(settings.items, "data.items")
     tables = read_tables(source, items, {str(k): name for k, name in settings.columns.items()})

@@ -98,7 +98,7 @@ def _find_peaks(scores: np.ndarray, peaks: np.ndarray, places: np.ndarray) -> bo
         peak = peaks[other]
         for lane in range(LANES):
             places[lane] += np.int32(peak >= peaks[lane])
-    return nans > 0
+    return bool(nans)
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:

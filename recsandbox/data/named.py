@@ -12,6 +12,13 @@ ML_1M_HASH = "md5:c4d9eecfca2ab87c1945afe126590906"
 NAMES = ("sample", "ml-1m")
 
 
+def is_name(source: object, folder: Path) -> bool:
+    """A copy of ML-1M that lies in `folder` under that name is used in place of a download."""
+    return isinstance(source, str) and (
+        source == "sample" or (source in NAMES and not (folder / source).exists())
+    )
+
+
 def fetch(name: str) -> Path:
     """Where the named data is, downloading it once if need be."""
     if name == "sample":

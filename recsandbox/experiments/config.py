@@ -241,7 +241,7 @@ def _anchored(config: Config, folder: Path) -> Config:
         "data.random_sample": path(config.data.random_sample),
         "llm.prompts": path(config.llm.prompts),
     }
-    if not (isinstance(config.data.path, str) and config.data.path in named.NAMES):
+    if not named.is_name(config.data.path, folder):
         changes["data.path"] = path(config.data.path)
     changes["recommenders"] = [
         _plain(spec)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from recsandbox.data import named
 from recsandbox.experiments import paper, publishing, runner
 from recsandbox.experiments.config import assignments, read_config
 from recsandbox.experiments.folder import RunFolder
@@ -41,13 +40,6 @@ def reproduce(
             f"There is no experiment '{name}'. {suggest(name, [*paper.STUDIES, 'conversation'])}"
         )
     changes = assignments(overrides) | ({"data.path": data} if data else {})
-    for key in (
-        "data.path",
-        "data.items",
-        "llm.prompts",
-    ):  # from the shell's folder, not the preset's
-        if isinstance(changes.get(key), str) and changes[key] not in named.NAMES:
-            changes[key] = str(Path(changes[key]).expanduser().resolve())
     if name is not None:
         return _one(name, out, changes)
     shared = {

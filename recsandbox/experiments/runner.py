@@ -61,7 +61,8 @@ def _inputs(config: Config, study: Study) -> dict[str, str]:
 
 def _fingerprint(config: Config) -> str:
     """Of a brain or study that the user wrote. One passed as an object is never taken as unchanged."""
-    if not isinstance(config.study, str) or not isinstance(config.agents.brain, str):
+    parts = config.study, config.agents.brain, config.agents.embeddings, config.llm.model
+    if not all(isinstance(part, str | None) for part in parts):
         return uuid.uuid4().hex
     own = [
         part

@@ -153,3 +153,19 @@ def test_a_thin_log_gets_no_verdict(run):
 def test_compare_runs_on_real_files(run, name):
     result = run(data={"path": SHARED / name}, recommenders=["random", "als"])
     assert result.verdict.startswith("als wins")
+
+
+def test_a_date_format_settles_ambiguous_dates(tmp_path):
+    rows = read(
+        tmp_path / "log.csv",
+        DATED.format("01/02/2024", "02/02/2024", "03/02/2024"),
+        date_format="%d/%m/%Y",
+    )
+    assert rows.timestamp.diff().iloc[1] == 24 * 3600
+
+
+def test_ids_saved_as_floats_and_genres_in_any_case_read_as_clean_ones(tmp_path):
+    (tmp_path / "items.csv").write_text("id,genres\n1,Drama\n2,drama\n3,Drama|War\n")
+    (tmp_path / "ratings.csv").write_text("user,item\n1.0,1.0\n1.0,2.0\n")
+    log = split_of(tmp_path).train
+    assert (log.item_ids.tolist(), log.catalogue.genre_names) == ([1, 2, 3], ["Drama", "War"])

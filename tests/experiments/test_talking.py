@@ -23,24 +23,6 @@ from tests.worlds import GENRES, SHARED, needs_real_data, split_of, value
 SMALL_SEARCH = {"roots": 2, "beams": 1, "children": 2, "depth": 2}
 
 
-@pytest.fixture(scope="module")
-def dialogues(tmp_path_factory):
-    """In ReDial's form. Each seeker names a genre, and is offered one of its three newest films."""
-    rng, rows = np.random.default_rng(0), []
-    for number in range(200):
-        genre = rng.integers(4)
-        liked, offered = (str(4 * rng.integers(*span) + genre) for span in ((1, 20), (37, 40)))
-        texts = [f"I want {GENRES[genre].lower()}, like @{liked}", f"Try @{offered}", "Thanks!"]
-        rows.append({
-            "conversationId": number, "initiatorWorkerId": number % 40, "respondentWorkerId": 99,
-            "movieMentions": {key: f"Film {key}  ({1960 + int(key) % 50})" for key in (liked, offered)},
-            "messages": [{"text": t, "senderWorkerId": 99 if "Try" in t else number % 40} for t in texts],
-        })  # fmt: skip
-    path = tmp_path_factory.mktemp("dialogues") / "test_data.jsonl"
-    path.write_text("\n".join(map(json.dumps, rows)))
-    return path
-
-
 def test_titles_match_across_spellings_but_not_across_remakes():
     log = split_of("sample").train
     index = TitleIndex(log.catalogue, log.popularity)

@@ -17,19 +17,26 @@ def show(findings: Findings, report: Path) -> None:
     for section in findings.sections:
         for table in section.tables:
             if table.headline:
-                console.print(grid(table))
+                console.print(grid(table, console.width), "")
     console.print(findings.verdict, style="bold", soft_wrap=True)
     for caution in findings.cautions:
         console.print(caution, soft_wrap=True)
     console.print(f"\nReport: {report}", soft_wrap=True)
 
 
-def grid(table: Table) -> Grid:
+def grid(table: Table, width: int) -> Grid:
+    """In a narrow terminal, each margin goes under its value."""
+    widths = [max(map(len, column)) + 2 for column in zip(table.columns, *table.rows, strict=True)]
+    mark = " ±" if sum(widths) < width else "\n±"
     shown = Grid(
-        box=box.SIMPLE_HEAD, title=Text(table.name), title_justify="left", padding=(0, 1, 0, 0)
+        box=box.SIMPLE_HEAD,
+        title=Text(table.name),
+        title_justify="left",
+        padding=(0, int(mark == " ±"), 0, 0),
+        show_edge=False,
     )
     for column in table.columns:
         shown.add_column(Text(column), overflow="fold")
     for row in table.rows:
-        shown.add_row(*map(Text, row))
+        shown.add_row(*(Text(cell.replace(" ±", mark)) for cell in row))
     return shown

@@ -1,0 +1,71 @@
+"""Write docs/config.md from the settings' own fields: `python scripts/config_reference.py`."""
+
+import json
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from recsandbox.environments.search import SearchSettings
+from recsandbox.experiments.config import Config
+from recsandbox.experiments.judging import JudgeSpec
+from recsandbox.experiments.studies import STUDIES
+from recsandbox.llm.settings import Prices
+from recsandbox.recommenders.spec import BUILT_IN, RecommenderSpec
+from recsandbox.support import plugins
+
+PAGE = Path(__file__).parents[1] / "docs" / "config.md"
+HEAD = """# Config reference
+
+<!-- Written by scripts/config_reference.py. Edit the settings' docstrings instead. -->
+
+Every key is optional unless it says otherwise. Paths are relative to the config file.
+`--set key.path=value` overrides any key, and reaches a recommender's by its name: `--set recommenders.als.dim=32`.
+"""
+
+
+def section(title: str, model: type[BaseModel], intro: bool = True) -> str:
+    lines = [f"\n## {title}\n", *([" ".join(model.__doc__.split()) + "\n"] if intro else [])]
+    rows = [
+        f"| `{name}` | {default(field)} | {' '.join(field.description.split())} |"
+        for name, field in model.model_fields.items()
+        if field.description
+    ]
+    return "\n".join(
+        lines + (["| key | default | meaning |", "|---|---|---|", *rows, ""] if rows else [])
+    )
+
+
+def default(field) -> str:
+    if field.is_required():
+        return "required"
+    value = json.dumps(field.default, default=lambda spec: spec.name).replace('"', "")
+    return "" if field.default is None else f"`{value}`"
+
+
+def render() -> str:
+    parts = [HEAD, section("Top level", Config)]
+    parts += [
+        section(name, type(field.default))
+        for name, field in Config.model_fields.items()
+        if isinstance(field.default, BaseModel)
+    ]
+    parts += [section("llm.prices", Prices), section("Each recommender", RecommenderSpec)]
+    for name in BUILT_IN:
+        if options := getattr(plugins.find(name, "recommenders", BUILT_IN), "Options", None):
+            parts.append(section(f"Options of {name}", options, intro=False))
+    parts += [
+        section(f"Study: {name}", plugins.find(name, "studies", STUDIES))
+        for name in STUDIES
+        if name != "recommenders"
+    ]
+    return "".join(
+        [
+            *parts,
+            section("conversation.search", SearchSettings),
+            section("Each of gated-reward.judges", JudgeSpec),
+        ]
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), encoding="utf-8")
