@@ -19,7 +19,8 @@ HEAD = """# Config reference
 <!-- Written by scripts/config_reference.py. Edit the settings' docstrings instead. -->
 
 Every key is optional unless it says otherwise. Paths are relative to the config file.
-`--set key.path=value` overrides any key, and reaches a recommender's by its name: `--set recommenders.als.dim=32`.
+`--set key.path=value` overrides any key, and reaches a recommender's by its name:
+`--set recommenders.als.dim=32`.
 """
 
 
