@@ -5,7 +5,7 @@ import numpy as np
 import recsandbox
 
 
-def play(env, learn, steps=150):
+def play(env, learn, steps=300):
     """The mean reward of a page over the last third of the steps."""
     rng, items = np.random.default_rng(0), len(env.log.items)
     arms = env.log.popularity >= 20  # too many arms would leave no time to try each

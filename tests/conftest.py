@@ -23,6 +23,13 @@ def _own_cache(tmp_path_factory):
             del os.environ[name]
 
 
+@pytest.fixture(autouse=True)
+def _no_unseen_charts(request, monkeypatch):
+    """Drawing is most of a small run's time, so only tests that open a report pay for it."""
+    if "open_report" not in request.fixturenames:
+        monkeypatch.setattr("recsandbox.experiments.report.charts.render", lambda *_: ("", b""))
+
+
 @pytest.fixture(scope="session")
 def data(tmp_path_factory):
     """A folder with ratings.csv and items.csv."""

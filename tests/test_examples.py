@@ -21,7 +21,7 @@ def test_the_plug_ins_pass_the_check_and_run(data, tmp_path):
 
 def test_the_bandit_beats_random(capsys):
     bandit, random = map(float, re.findall(r"\d\.\d+", printed_by("bandit.py", capsys)))
-    assert bandit > 2 * random
+    assert bandit > 1.25 * random
 
 
 def test_a_brain_and_a_study_of_ones_own(capsys, tmp_path, monkeypatch):

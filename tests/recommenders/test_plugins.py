@@ -13,7 +13,7 @@ from implicit.nearest_neighbours import BM25Recommender
 import recsandbox
 from recsandbox.recommenders.spec import BUILT_IN
 from recsandbox.support.errors import RecommenderError
-from tests.worlds import ROOT, assert_same_tables, value, world
+from tests.worlds import ROOT, assert_same_tables, value
 
 ITEMS = list(range(1001, 1161))
 SOURCE = """
@@ -130,12 +130,8 @@ def test_a_learner_hears_what_a_platform_would_log(run):
 
 
 def test_the_adaptive_model_beats_its_frozen_self(run):
-    ratings, _ = world(users=400, rows_each=20)
     frozen = {"name": "frozen", "use": "adaptive", "step": 0}
-    config = {
-        "data": {"path": ratings, "shares": [0.15, 0.7, 0.15]},
-        "recommenders": ["adaptive", frozen],
-    }
+    config = {"data": {"path": "sample"}, "recommenders": ["adaptive", frozen]}
     result = run(**config)
     gap = result.comparisons.query("metric == 'p_view'").iloc[0]
     assert (gap.better, gap.low > 0) == ("adaptive", True)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 HIDDEN = (32, 16)
-BATCH = 2048
+LARGEST_BATCH = 2048
 MOST_PASSES = 15
 
 
@@ -76,7 +76,8 @@ def train(
     gain = 1 / np.maximum(spread, 0.05)  # a signal that barely varies is noise, not to be blown up
     inputs = torch.from_numpy((signals - mean) * gain)
     # A small log would be learned by heart in the full number of steps.
-    steps = int(np.clip(MOST_PASSES * len(inputs) / BATCH, 20, steps))
+    batch = int(np.clip(len(inputs) / 16, 64, LARGEST_BATCH))
+    steps = int(np.clip(MOST_PASSES * len(inputs) / batch, 20, steps))
     with repeatable(seed):
         sizes = (signals.shape[1], *HIDDEN, len(start))
         layers = [nn.Linear(sizes[at], sizes[at + 1]) for at in range(3)]
@@ -85,7 +86,7 @@ def train(
         optimiser = torch.optim.AdamW(model.parameters(), weight_decay=decay, fused=True)
         for step in range(steps):
             optimiser.param_groups[0]["lr"] = 0.01 * min((step + 1) / 20, 1 - step / steps)
-            rows = torch.randint(len(inputs), (BATCH,))
+            rows = torch.randint(len(inputs), (batch,))
             optimiser.zero_grad()
             loss(model(inputs.index_select(0, rows)), rows).backward()
             optimiser.step()

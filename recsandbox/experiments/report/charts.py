@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -34,6 +35,10 @@ _STYLE: Any = {
 def chart(
     name: str, caption: str, draw: Callable[[Axes], None], height: float = 2.6, width: float = 3.6
 ) -> Chart:
+    return Chart(name=name, caption=caption, draw=partial(render, draw, width, height))
+
+
+def render(draw: Callable[[Axes], None], width: float, height: float) -> tuple[str, bytes]:
     svg, pdf = io.StringIO(), io.BytesIO()
     with rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # glyphs that a font lacks
         figure = Figure(figsize=(width, height), layout="constrained")
@@ -41,7 +46,7 @@ def chart(
         figure.savefig(svg, format="svg", metadata={"Date": None})
         figure.set_layout_engine("none")
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Chart(name=name, caption=caption, svg=svg.getvalue(), pdf=pdf.getvalue())
+    return svg.getvalue(), pdf.getvalue()
 
 
 def dots(name: str, caption: str, estimates: Mapping[str, Estimate], zero: bool = False) -> Chart:

@@ -1,9 +1,11 @@
 """What a study has to say. It is stored as findings.json, and every view is drawn from it."""
 
+from collections.abc import Callable
 from math import floor, isnan, log10
 from typing import Any
 
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from recsandbox.experiments.statistics import Estimate
 
@@ -20,8 +22,9 @@ class Table(BaseModel):
 class Chart(BaseModel):
     name: str
     caption: str = ""
-    svg: str
-    pdf: bytes = Field(b"", exclude=True)
+    svg: str = ""
+    draw: SkipJsonSchema[Callable[[], tuple[str, bytes]] | None] = Field(None, exclude=True)
+    """Gives the SVG and the PDF. Drawing is slow, so it waits until a report wants the chart."""
 
 
 class Section(BaseModel):

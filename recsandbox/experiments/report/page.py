@@ -20,10 +20,11 @@ def write(findings: Findings, folder: Path) -> None:
     for section in findings.sections:
         for chart in section.charts:
             stem = _slug(section.title, chart.name)
-            write_text(folder / "figures" / f"{stem}.svg", chart.svg)
-            if chart.pdf:
+            if chart.draw:
+                chart.svg, pdf = chart.draw()
                 with replacing(folder / "figures" / f"{stem}.pdf") as scratch:
-                    scratch.write_bytes(chart.pdf)
+                    scratch.write_bytes(pdf)
+            write_text(folder / "figures" / f"{stem}.svg", chart.svg)
         for table in section.tables:
             write_text(folder / "latex" / f"{_slug(section.title, table.name)}.tex", _latex(table))
     write_text(folder / "findings.json", findings.model_dump_json())
