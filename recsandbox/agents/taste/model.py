@@ -11,10 +11,17 @@ from recsandbox.agents.taste.signals import Signals
 from recsandbox.data.log import Log
 from recsandbox.data.scale import Scale
 from recsandbox.data.split import Knowledge
+from recsandbox.support.compiled import kernel
 from recsandbox.support.errors import DataError
 from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest
 
 FEWEST_ROWS = 50
+DRIFT = 0.2
+"""Under a split by time, the share of future choices that follow popularity alone.
+
+Slices of the past make the future look more predictable than it is. This share gave the best
+log-loss on development splits of three MovieLens sets.
+"""
 
 
 @dataclass(eq=False)
@@ -24,6 +31,10 @@ class Taste:
     rate: Network
     aligned_above: np.ndarray
     """For each user, the log-odds above which an item is their kind of thing."""
+    drift: float
+    appetite: np.ndarray
+    popularity: np.ndarray
+    """A user's appetite times an item's popularity is the chance from popularity alone."""
 
     @classmethod
     def fit(cls, knowledge: Knowledge, seed: int) -> Self:
@@ -42,11 +53,16 @@ class Taste:
         inputs = log.digest, scale and scale.levels.tolist(), knowledge.by_time
         key = digest(inputs, knowledge.known_share, seed, code_digest("agents/taste", "data"))
         arrays = cached_arrays(key, learn)
+        popularity = log.popularity + 0.5
+        unseen = log.activity * (1 - knowledge.known_share) / knowledge.known_share
         return cls(
             Signals(*(arrays[f"signals.{field}"] for field in Signals._fields)),
             Network(*(arrays[f"watch.{field}"] for field in Network._fields)),
             Network(*(arrays[f"rate.{field}"] for field in Network._fields)),
             arrays["aligned_above"],
+            DRIFT * knowledge.by_time,
+            unseen / np.maximum(popularity.sum() - log.matrix @ popularity, 1),
+            popularity,
         )
 
     def calibrated(self, sample: Log, scale: Scale) -> Self:
@@ -61,4 +77,25 @@ class Taste:
     def judge(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log-odds of watching, and a logit for each rating, for each user's row of items."""
         found = signals.read(self.signals, users, items)
-        return self.watch(found), self.rate(found)
+        odds = self.watch(found)
+        if self.drift:
+            _hedge(odds, users, items, self.appetite, self.popularity, self.drift)
+        return odds, self.rate(found)
+
+
+@kernel
+def _hedge(
+    odds: np.ndarray,
+    users: np.ndarray,
+    items: np.ndarray,
+    appetite: np.ndarray,
+    popularity: np.ndarray,
+    drift: float,
+) -> None:
+    for at, user in enumerate(users):
+        for slot in range(items.shape[1]):
+            pair, plain = at * items.shape[1] + slot, appetite[user] * popularity[items[at, slot]]
+            chance = np.float32(
+                (1 - drift) / (1 + np.exp(-odds[pair, 0])) + drift * min(plain, 0.9)
+            )
+            odds[pair, 0] = np.log(chance / (np.float32(1) - chance))

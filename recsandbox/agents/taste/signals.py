@@ -57,6 +57,7 @@ def read(signals: Signals, users: np.ndarray, items: np.ndarray) -> np.ndarray:
 
 
 def learn(log: Log, scale: Scale | None, by_time: bool, seed: int) -> Signals:
+    """Its constants only shape signals that a network then weighs, and results barely move with them."""
     vectors = matrices.spectrum(matrices.degree_scaled(log.matrix, 0.5, 0.25), BANDS[-1], seed)
     content = _content(log)
     popularity = np.log1p(log.popularity / max(len(log), 1) * log.shape[1] * 10)

@@ -150,8 +150,8 @@ def graph(name: str, caption: str, nodes: Sequence[str], edges: pd.DataFrame) ->
                 "arrowstyle": "-|>",
                 "lw": 0.6 + 2 * min(abs(edge.value), 1),
                 "color": colour,
-                "shrinkA": 20,
-                "shrinkB": 20,
+                "shrinkA": 24,
+                "shrinkB": 24,
             }
             axes.annotate(
                 "", end, start, arrowprops=arrow | {"alpha": 0.25 + 0.75 * edge.stability}
