@@ -30,7 +30,7 @@ class Page(NamedTuple):
     """The average rating shown beside each item, or NaN."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Reaction:
     """The answer to a page. Empty slots are ignored."""
 

@@ -12,7 +12,7 @@ from recsandbox.data import named, values
 from recsandbox.data.cleaning import build_logs, drop
 from recsandbox.data.formats import PARTS, read_tables
 from recsandbox.data.log import Log
-from recsandbox.data.scale import Scale
+from recsandbox.data.scale import Scale, refuse_placeholders
 from recsandbox.data.split import Shares, Split, cut, follows_in_time
 from recsandbox.data.tables import Layout, read_table
 from recsandbox.support import draws
@@ -81,6 +81,8 @@ def load(settings: DataSettings, seed: int = 0) -> Split:
     logs = build_logs(tables, settings.noun, settings.date_format, notes)
     if settings.split == "time" and not next(iter(logs.values())).has_times:
         raise DataError("data.split is 'time', but the log has no times. Use 'random'.")
+    if settings.liked_above is None:
+        refuse_placeholders(np.concatenate([log.rating for log in logs.values()]))
     if "all" in logs:
         parts, by_time, shares = _cut_log(logs["all"], settings, seed, notes)
     else:

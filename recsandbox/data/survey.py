@@ -1,6 +1,7 @@
 """A data set in a few lines, and whether there is enough of it to learn from."""
 
 import numpy as np
+import pandas as pd
 
 from recsandbox.data.log import Log
 from recsandbox.data.split import Split
@@ -26,20 +27,22 @@ def describe(split: Split) -> list[str]:
     train, scale, whole = split.train, split.scale, split.train + split.held_out
     genres = train.catalogue.genre_names
     times = (
-        f"from {whole.time.min():.12g} to {whole.time.max():.12g}" if whole.has_times else "none"
+        f"from {_moment(whole.time.min())} to {_moment(whole.time.max())}"
+        if whole.has_times
+        else "none"
     )
     ratings = (
         f"{scale.low:g} to {scale.high:g}, mean {np.nanmean(whole.rating):.3f}; "
         f"above {scale.liked_above:g} is liked"
         if scale
-        else "none that differ, so metrics of liking and the conformity trait are left out"
+        else "none, or all the same, so metrics of liking and the conformity trait are left out"
     )
     return [
         *split.notes,
         f"Rows: {len(whole):,}; {np.median(whole.activity):g} for the median user",
         f"Users: {train.shape[0]:,}, such as {train.user_ids[:3].tolist()}",
         f"Items: {train.shape[1]:,}, such as {train.item_ids[:3].tolist()}: "
-        f"{train.catalogue.titles[:3]}",
+        f"titled {train.catalogue.titles[:3]}",
         f"Ratings: {ratings}",
         f"Times: {times}",
         f"Genres: {len(genres)}, such as {genres[:5]}"
@@ -49,3 +52,8 @@ def describe(split: Split) -> list[str]:
         f"{len(split.valid):,} valid and {len(split.test):,} test rows",
         *filter(None, [too_thin(train + split.valid)]),
     ]
+
+
+def _moment(time: float) -> str:
+    """Only the order of times matters, so a number that is no plausible date is shown as it is."""
+    return f"{pd.Timestamp(time, unit='s'):%Y-%m-%d %H:%M}" if 1e8 < time < 5e9 else f"{time:.14g}"

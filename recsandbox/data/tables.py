@@ -78,10 +78,11 @@ def read_table(
         ) from None
     columns = list(table.columns)
     if missing := layout.missing(columns):
-        wanted = layout.mapped.get(missing[0], missing[0])
+        wanted = " or ".join(f"'{layout.mapped.get(column, column)}'" for column in missing)
+        fixes = " ".join(f"--set data.columns.{column}=NAME" for column in missing)
         raise DataError(
-            f"{name} has no '{wanted}' column; its header reads {str(columns)[:200]}. Add a header "
-            f"line, or name the column: data.columns: {{{missing[0]}: YOUR_COLUMN}}."
+            f"{name} has no {wanted} column; its header reads {str(columns)[:200]}. Add a header "
+            f"line, or name your columns in the config or with {fixes}"
         )
     found = layout.match(columns)
     ours = pd.DataFrame({column: table.iloc[:, at] for column, at in found.items()})

@@ -61,7 +61,8 @@ class Config(Settings):
     ]
     """The recommenders to try."""
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
-    """Values to try for any dotted keys, in every combination. A list in place of one value does the same."""
+    """Values to try for any dotted keys, in every combination. A list in place of one
+    value does the same, except among a recommender's own keys."""
     data: DataSettings = DataSettings()
     agents: AgentSettings = AgentSettings()
     session: SessionSettings = SessionSettings()

@@ -12,6 +12,7 @@ from recsandbox.experiments.folder import RunFolder
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.studies import study_of
 from recsandbox.llm.rehearsal import Rehearsal
+from recsandbox.support import progress
 from recsandbox.support.errors import ConfigError
 
 REHEARSED_AGENTS = 50
@@ -33,7 +34,11 @@ def estimate(config: Config) -> pd.DataFrame:
         lab = whole.vary("origin", {"agents.count": min(whole.crowd.count, REHEARSED_AGENTS)})
         rehearsal = lab.workshop.stand_in = Rehearsal(config.llm, leave_chance)
         lab.trials = []
-        with tempfile.TemporaryDirectory() as scratch, closing(rehearsal):
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            closing(rehearsal),
+            progress.stage(f"Rehearsing: {case}"),
+        ):
             lab.folder = RunFolder(Path(scratch))
             for label, cell in sweep.cells(lab.config).items():
                 study_of(cell).conduct(lab.cell_of(label, cell))

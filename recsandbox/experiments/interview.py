@@ -38,7 +38,9 @@ def interview(
     visits = diary.visits(
         impressions, pages, sessions, stored["agents"]["memory"], config.assumptions
     )
-    speaker = f"User {user}, after {session['recommender']}"
+    speaker = f"User {user}, after {session['recommender']}" + " (--recommender picks another)" * (
+        recommender is None and result["sessions"]["recommender"].nunique() > 1
+    )
     if config.llm.model is None:
         return (
             f"{speaker}: {visits[-1]['interview']}\nThat is a template. To have your own question "
@@ -64,7 +66,8 @@ def _session(result: Result, user: str, recommender: str | None) -> dict[Any, An
     ]
     if theirs.empty:
         raise ConfigError(
-            f"--user: no agent stands for user {user}. One does for {sessions['user_id'].iloc[0]}."
+            f"--user: no agent stands for user {user}. sessions.parquet lists those who have one, "
+            f"such as {sessions['user_id'].iloc[0]}."
         )
     return theirs.head(1).to_dict("records")[0]
 

@@ -14,6 +14,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from recsandbox.agents.brain import Brain, Mind
+from recsandbox.agents.checked import CheckedBrain
 from recsandbox.data.log import Log
 from recsandbox.data.split import Split
 from recsandbox.environments.browsing import Display
@@ -108,7 +109,8 @@ class Lab:
     def brain(self) -> Brain:
         mind = self.mind
         with progress.stage("Building the agents", self.seconds):
-            brain = self.brain_class(mind)
+            kind = self.brain_class
+            brain = kind(mind) if plugins.is_ours(kind) else CheckedBrain(kind, mind)
             _ = brain.item_vectors
         return brain
 
@@ -165,7 +167,7 @@ class Lab:
             try:
                 trials.append(self.simulate(spec))
             except RecommenderError as error:
-                self.failures.append(str(error).rstrip(".") + ".")
+                self.failures.append(str(error) + "." * (str(error)[-1] not in ".?"))
                 cause = error
         if not trials:
             raise RecommenderError(" ".join(self.failures)) from cause.__cause__

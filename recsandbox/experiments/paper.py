@@ -11,6 +11,7 @@ Tables = Mapping[str, pd.DataFrame]
 Rows = list[list[str]]
 
 SECOND_HAND, LOGS, RELEASED = "second-hand", "its training logs", "our measure of its released run"
+OUR_TEST = " (our stricter test)"
 CLAIMS = "Claims"
 METRICS = ("p_view", "p_like", "n_exit", "s_sat", "recall@20", "ndcg@20")
 RECOMMENDERS = {
@@ -112,10 +113,13 @@ def _alignment(sheet: _Sheet) -> None:
             theirs,
             SECOND_HAND,
         )
-    for kind in ("uniform", "by popularity"):
+    for kind, ours in (
+        ("uniform", ""),
+        ("by popularity", f", against popular distractors{OUR_TEST}"),
+    ):
         accuracy = sheet.find("alignment", kind, "1:1", "agents", "accuracy")
         sheet.claim(
-            f"Agents pick their users' items better than a coin (distractors {kind})",
+            f"Agents pick their users' items better than a coin{ours}",
             accuracy,
             beyond=0.5,
         )
@@ -184,11 +188,12 @@ def _augmentation(sheet: _Sheet) -> None:
 def _filter_bubble(sheet: _Sheet) -> None:
     last = sheet.tables["bubble"]["round"].iloc[0]
     for other in ("round 1", "no retraining", "random feedback"):
+        against = " over the rounds" if other == "round 1" else f", against {other}{OUR_TEST}"
         share, genres = (
             sheet.find("bubble", other, last, m) for m in ("top genre's share", "genres")
         )
-        sheet.claim(f"The top genre's share rises, against {other}", share)
-        sheet.claim(f"The number of genres falls, against {other}", genres, -1)
+        sheet.claim(f"The top genre's share rises{against}", share)
+        sheet.claim(f"The number of genres falls{against}", genres, -1)
 
 
 def _causal(sheet: _Sheet) -> None:

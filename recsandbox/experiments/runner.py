@@ -13,7 +13,7 @@ from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import background, page, spending
 from recsandbox.experiments.report.findings import Section
 from recsandbox.experiments.result import Result
-from recsandbox.experiments.studies import Study, study_of
+from recsandbox.experiments.studies import Study, findings_of, study_of
 from recsandbox.experiments.sweep import Sweep, cells
 from recsandbox.support import plugins, progress
 from recsandbox.support.errors import ConfigError, RecsandboxError
@@ -67,7 +67,7 @@ def _fingerprint(config: Config) -> str:
     own = [
         part
         for part in (Lab(config).brain_class, type(study_of(config)))
-        if not part.__module__.startswith("recsandbox.")
+        if not plugins.is_ours(part)
     ]
     prompts = sorted(Path(config.llm.prompts).glob("*.jinja")) if config.llm.prompts else []
     return digest(*map(plugins.fingerprint, own), *(file.read_bytes() for file in prompts))
@@ -76,7 +76,7 @@ def _fingerprint(config: Config) -> str:
 def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
     folder = lab.folder
     try:
-        findings = study.conduct(lab)
+        findings = findings_of(study, lab)
         if lab.workshop.clients or (lab.trials and lab.brain_class.uses_llm):
             lab.tables["usage"] = spending.usage(lab)
         with progress.stage("Writing the tables", lab.seconds):

@@ -6,11 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from recsandbox.agents.brain import Brain
+from recsandbox.agents.fitted import FittedBrain
 from recsandbox.environments import history
 from recsandbox.environments.browsing import BrowsingModel, Display
 from recsandbox.environments.settings import SessionSettings
 from recsandbox.recommenders.feed import Feed
 from recsandbox.support import draws
+from recsandbox.support.plugins import is_ours
 
 Tables = dict[str, pa.Table]
 
@@ -50,9 +52,9 @@ class Job:
     @property
     def thread_safe(self) -> bool:
         """Only our own code is known to be."""
-        parts = (self.brain, self.feed.model)
-        ours = all(type(part).__module__.startswith("recsandbox.") for part in parts)
-        return ours and self.feed.static and not self.brain.uses_llm
+        return (
+            type(self.brain) is FittedBrain and self.feed.static and is_ours(type(self.feed.model))
+        )
 
     def browse(self, shard: range) -> Tables:
         agents = np.arange(shard.start, shard.stop)

@@ -11,7 +11,7 @@ from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report.findings import Findings, Section, Table
 from recsandbox.experiments.sheet import Sheet
 from recsandbox.experiments.statistics import Estimate
-from recsandbox.experiments.studies import Study, study_of
+from recsandbox.experiments.studies import Study, findings_of, study_of
 from recsandbox.experiments.studies.compare import Compare, primary_metric
 from recsandbox.experiments.trial import Trial
 from recsandbox.support import progress
@@ -55,7 +55,7 @@ class Sweep(Study):
         found = {}
         for number, (label, cell) in enumerate(labs.items(), 1):
             progress.console.print(f"Cell {number} of {len(labs)}: {label}", style="bold")
-            found[label] = study_of(cell.config).conduct(cell)
+            found[label] = findings_of(study_of(cell.config), cell)
             cell.release()
         for name in dict.fromkeys(name for cell in labs.values() for name in cell.tables):
             parts = {

@@ -30,10 +30,20 @@ def pairs(estimates: Mapping[str, Estimate]) -> pd.DataFrame:
     )
 
 
+def has_winner(estimates: Mapping[str, Estimate]) -> bool:
+    table = pairs(estimates)
+    return len(table) > 0 and bool(
+        table.loc[table["better"] == ranked(estimates)[0], "settled"].all()
+    )
+
+
 def sentence(estimates: Mapping[str, Estimate], metric: str) -> str:
     best, *others = ranked(estimates)
     if not others:
-        return f"{best} scores {estimates[best].value:.3g} on {metric}. Add another to compare."
+        return (
+            f"{best} scores {estimates[best].value:.3g} on "
+            f"{metric}. There is no other to compare it with."
+        )
     table = pairs(estimates)
     beaten = table.loc[(table["better"] == best) & table["settled"], "worse"].tolist()
     level = [name for name in others if name not in beaten]

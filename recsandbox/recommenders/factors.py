@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from recsandbox.data.log import Log
+from recsandbox.support.plugins import is_ours
 from recsandbox.support.settings import Settings
 from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest
 
@@ -39,7 +40,7 @@ class FactorModel(ABC):
 
         settings = type(self).__qualname__, self.options.model_dump(), self.seed
         key = digest(settings, log.digest, code_digest("recommenders", "data"))
-        ours = type(self).__module__.startswith("recsandbox.")  # a user's subclass may be edited
+        ours = is_ours(type(self))  # a user's subclass may be edited
         factors = cached_arrays(key, learned) if ours else learned()
         self.user_ids = log.user_ids
         self.users = on_grid(factors["users"], axis=1)

@@ -6,11 +6,13 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from recsandbox.data import matrices, titles
 from recsandbox.recommenders.conversational import Answer, Talk
 from recsandbox.recommenders.feed import Feed, Request
 from recsandbox.support import draws
+from recsandbox.support.errors import ConfigError
 
 POOL = 400
 REMEMBERED = 10_000
@@ -24,7 +26,13 @@ class Obedient:
     def __init__(self, inner: Feed, strength: float = 1) -> None:
         self.inner, self.log, self.strength = inner, inner.log, strength
         catalogue = self.log.catalogue
-        newness = np.nan_to_num((catalogue.years - np.median(np.nan_to_num(catalogue.years))) / 15)
+        if not catalogue.genre_names and np.isnan(catalogue.years).all():
+            raise ConfigError(
+                "Critiques are about genres and years, and the items have neither. Name an item "
+                "table in data.items."
+            )
+        years = pd.Series(catalogue.years)
+        newness = ((years - years.median()) / 15).fillna(0).to_numpy()
         self.attributes = np.c_[catalogue.genres, np.clip(newness, -1, 1)].astype(np.float32)
         self.column = {name: at for at, name in enumerate(catalogue.genre_names)}
         self.merit = -np.log(np.arange(POOL) + 10)

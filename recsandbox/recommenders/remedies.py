@@ -5,6 +5,7 @@ import numpy as np
 from recsandbox.recommenders.feed import Feed, Request
 from recsandbox.recommenders.layers import Layer
 from recsandbox.support import draws
+from recsandbox.support.errors import ConfigError
 
 CANDIDATES = 100
 
@@ -14,6 +15,11 @@ class Diversify(Layer):
 
     def __init__(self, inner: Feed, weight: float) -> None:
         super().__init__(inner)
+        if not inner.log.catalogue.genre_names:
+            raise ConfigError(
+                "`diversify` needs genres, and the items have none. Name an item table in "
+                "data.items."
+            )
         self.weight = weight
         genres = inner.log.catalogue.genres
         self.genres = genres / np.maximum(genres.sum(axis=1, keepdims=True), 1)

@@ -20,6 +20,10 @@ _sources: dict[str, bytes] = {}
 _brought_in: dict[str, list[str]] = {}
 
 
+def is_ours(kind: type) -> bool:
+    return kind.__module__.startswith("recsandbox.")
+
+
 def is_file(target: object) -> bool:
     return isinstance(target, str) and target.rpartition(":")[0].endswith(".py")
 

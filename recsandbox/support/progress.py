@@ -39,7 +39,7 @@ def stage(label: str, seconds: dict[str, float] | None = None) -> Iterator[None]
         took = time.perf_counter() - current.started
         if seconds is not None:
             seconds[label] = round(seconds.get(label, 0) + took, 3)
-    if not _stages:
+    if not _stages and (took >= 0.05 or label.startswith("Browsing")):
         console.print(f"{took:6.1f} s  {label}", style="dim")
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recsandbox.support.errors import DataError
+from recsandbox.support.errors import ConfigError, DataError
 from tests.worlds import SHARED, needs_real_data, split_of, world
 
 CLEAN = (
@@ -169,3 +169,20 @@ def test_ids_saved_as_floats_and_genres_in_any_case_read_as_clean_ones(tmp_path)
     (tmp_path / "ratings.csv").write_text("user,item\n1.0,1.0\n1.0,2.0\n")
     log = split_of(tmp_path).train
     assert (log.item_ids.tolist(), log.catalogue.genre_names) == ([1, 2, 3], ["Drama", "War"])
+
+
+@pytest.mark.parametrize("placeholder", [-1, 99])
+def test_a_placeholder_among_the_ratings_is_refused(placeholder):
+    ratings, _ = world()
+    ratings.loc[::500, "rating"] = placeholder
+    with pytest.raises(DataError, match=f"A few ratings are {placeholder}"):
+        split_of(ratings)
+    assert split_of(ratings, liked_above=3).scale.liked_above == 3
+
+
+@pytest.mark.parametrize(
+    "config", [{"study": "instructions"}, {"recommenders": [{"use": "als", "diversify": 0.5}]}]
+)
+def test_what_needs_genres_is_refused_without_them(run, config):
+    with pytest.raises(ConfigError, match="Name an item table"):
+        run(data={"path": world()[0]}, **config)

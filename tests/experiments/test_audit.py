@@ -41,9 +41,9 @@ def failures(result):
 
 def test_the_fitted_brain_passes_and_the_report_opens(run, open_report):
     result = run(
-        study="audit", data={"path": world(users=400)[0]}, recommenders=["random", "popular", "als"]
+        study="audit", data={"path": world(users=600)[0]}, recommenders=["random", "popular", "als"]
     )
-    assert result.verdict == "The agents pass all 9 checks against real people."
+    assert result.verdict == "The agents pass 9 of 9 checks against held-out behaviour."
     assert result.panel.recommender.nunique() >= 14
     assert set(result.sensitivity["first"]) == {"als"}
     assert result.hls.query("comparison == 'people against people'").value.iloc[0] == pytest.approx(
@@ -224,3 +224,7 @@ def test_people_pass_for_people(run, name):
     assert run(study="audit", audit={"dialogues": SHARED / name}).verdict.startswith(
         "Other people pass"
     )
+
+
+def test_a_handful_of_agents_is_too_few_to_tell(run):
+    assert run(agents={"count": 3}).scorecard.outcome[0] == "too close to tell"

@@ -1,5 +1,7 @@
 import pytest
 
+from recsandbox.experiments.report.findings import Table
+from recsandbox.experiments.report.latex import latex
 from tests.worlds import world
 
 HOSTILE = "</script><img src=x onerror=alert(1)> $x_{$"
@@ -32,3 +34,11 @@ def test_titles_and_names_stay_text(run, open_report):
     assert HOSTILE in page.inner_text("#verdict")
     assert (result.folder / "metrics.csv").read_text().splitlines()[1].startswith("'=")
     assert result.metrics.recommender[0] == f"={HOSTILE}"
+
+
+def test_a_table_is_ready_for_latex():
+    table = Table(name="Gaps", columns=["model", "n_like"], rows=[["a & b", "-0.5 ±0.1"]])
+    text = latex(table, "gaps", "9 agents")
+    assert r"\begin{tabular}{lr}" in text
+    assert r"a \& b & $-$0.5 $\pm$\,0.1 \\" in text
+    assert r"half-width of a 95\% interval. 9 agents.}" in text

@@ -50,9 +50,9 @@ def assess_random_exposure(lab: Lab, card: Scorecard) -> list[Section]:
     assert scale is not None
     card.at_most(
         "Do they rate random items closer than the item's mean does?",
-        "RMSE",
-        sheet[best, "RMSE"],
-        sheet["item's mean", "RMSE"].value,
+        "RMSE, less the mean's",
+        sheet[best, "RMSE"] - sheet["item's mean", "RMSE"],
+        0,
     )
     card.at_most(
         "Do they rate random items as low as people do?",

@@ -97,9 +97,9 @@ def check(lab: Lab, shown: pd.DataFrame, card: Scorecard) -> None:
         0.03,
     )
     if scale := lab.split.scale:
-        bar = baseline["rating RMSE"].value
+        excess = ours["rating RMSE"] - baseline["rating RMSE"]
         card.at_most(
-            "Do they rate closer than the item's mean does?", "RMSE", ours["rating RMSE"], bar
+            "Do they rate closer than the item's mean does?", "RMSE, less the mean's", excess, 0
         )
         rated = shown.dropna(subset="real")
         # Two samples of this size from one distribution would be about this far apart.
@@ -107,7 +107,7 @@ def check(lab: Lab, shown: pd.DataFrame, card: Scorecard) -> None:
         card.at_most(
             "Are their ratings spread as people's are?",
             "total variation",
-            distance(lab, rated, scale),
+            distance(lab, rated, scale).value,
             0.05 + noise,
         )
 

@@ -183,7 +183,7 @@ def tables(aligned: pd.DataFrame, alike: Sheet, card: Scorecard) -> list[Table]:
         card.at_most(
             "Do they pass for people?",
             "discriminator's accuracy",
-            accuracy,
+            accuracy.value,
             0.55 + np.nan_to_num(accuracy.margin),
         )
     rows = [

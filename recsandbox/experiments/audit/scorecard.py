@@ -1,12 +1,13 @@
 """The audit's checks, each with a plain question and a stated bar."""
 
 from dataclasses import dataclass, field
-from math import isnan
 
 import pandas as pd
 
 from recsandbox.experiments.report.findings import Section, Table, figure, number
 from recsandbox.experiments.statistics import Estimate
+
+UNCLEAR = "too close to tell"
 
 
 @dataclass
@@ -15,34 +16,39 @@ class Scorecard:
     rows: list[tuple[str, float, str, str, str]] = field(default_factory=list)
 
     def at_least(self, question: str, measure: str, found: Estimate | float, bar: float) -> None:
-        self._add(question, measure, found, f"≥ {bar:.3g}", _value(found) >= bar)
+        self._add(question, measure, found, bar, "≥")
 
     def at_most(self, question: str, measure: str, found: Estimate | float, bar: float) -> None:
-        self._add(question, measure, found, f"≤ {bar:.3g}", _value(found) <= bar)
+        self._add(question, measure, found, bar, "≤")
 
     def _add(
-        self, question: str, measure: str, found: Estimate | float, bar: str, met: bool
+        self, question: str, measure: str, found: Estimate | float, bar: float, sign: str
     ) -> None:
+        """An estimate passes or fails only if its whole interval does. A plain number has no doubt."""
+        value, margin = (
+            (found.value, found.margin) if isinstance(found, Estimate) else (float(found), 0)
+        )
+        lead = value - bar if sign == "≥" else bar - value
+        outcome = "pass" if lead >= margin else "fail" if lead < -margin else UNCLEAR
         shown = figure(found) if isinstance(found, Estimate) else number(found)
-        outcome = "not measured" if isnan(_value(found)) else "pass" if met else "fail"
-        self.rows.append((question, _value(found), f"{measure} {shown}", bar, outcome))
-
-    @property
-    def failed(self) -> list[str]:
-        return [row[0] for row in self.rows if row[-1] == "fail"]
+        self.rows.append((question, value, f"{measure} {shown}", f"{sign} {bar:.3g}", outcome))
 
     @property
     def summary(self) -> str:
-        passed = sum(row[-1] == "pass" for row in self.rows)
-        if self.failed:
-            count = f"{len(self.failed)} of {passed + len(self.failed)}"
+        passed, failed, unclear = (
+            [row[0] for row in self.rows if row[-1] == outcome]
+            for outcome in ("pass", "fail", UNCLEAR)
+        )
+        if failed:
             return (
-                f"{self.subject} fail {count} checks against real people: {' '.join(self.failed)}"
+                f"{self.subject} fail {len(failed)} of {len(self.rows)} checks: {' '.join(failed)}"
             )
+        if not passed:
+            return "There was too little held-out data to check the agents against."
+        rest = f" For the other {len(unclear)}, it is {UNCLEAR}." * bool(unclear)
         return (
-            f"{self.subject} pass all {passed} checks against real people."
-            if passed
-            else "There was too little to check the agents against."
+            f"{self.subject} pass {len(passed)} of {len(self.rows)} "
+            f"checks against held-out behaviour.{rest}"
         )
 
     def frame(self) -> pd.DataFrame:
@@ -57,7 +63,3 @@ class Scorecard:
             headline=headline,
         )
         return Section(title=title, text=text, tables=[table])
-
-
-def _value(found: Estimate | float) -> float:
-    return found.value if isinstance(found, Estimate) else float(found)

@@ -49,9 +49,10 @@ def assess(lab: Lab, origin: list[Trial], metric: str, card: Scorecard) -> Secti
                 verdict.sentence(estimates, metric),
             ]
         )
-    card.at_most(
-        "Does the winner survive other assumptions?", "times clearly beaten", overturned, 0
-    )
+    if verdict.has_winner(scores["as configured"]):
+        card.at_most(
+            "Does the winner survive other assumptions?", "times clearly beaten", overturned, 0
+        )
     columns = ["variation", "first", "changed", "verdict"]
     lab.tables["sensitivity"] = pd.DataFrame(rows, columns=columns)
     tables = [
@@ -77,6 +78,7 @@ def _close_calls(estimates: dict[str, Estimate], metric: str) -> Table:
     }
     return Table(
         name="Close calls",
+        headline=True,
         caption=(
             "Real users for an 80% chance of settling it, if the "
             "gap is as large as it looks. Clones are no substitute."

@@ -51,7 +51,10 @@ def assess(lab: Lab, card: Scorecard) -> Section:
     )
     taus = _agreement(values)
     card.at_least(
-        "Do they rank recommenders as people do?", "Kendall's τ", taus["simulated"].iloc[0], 0.85
+        "Do they rank recommenders as people do?",
+        "Kendall's τ",
+        taus["simulated"].round(9).iloc[0],
+        0.85,
     )
     leads = _insider_leads(lab, plain, fresh, card)
     lab.tables.update(panel=sheet.frame(), validity=taus, insider=leads.frame())

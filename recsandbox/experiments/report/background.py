@@ -25,6 +25,11 @@ def completed(findings: Findings, lab: Lab) -> Findings:
             f"training. Tests for a winner allow {TRAINING_LUCK:.1%} for it; set training_seeds "
             "to measure it instead."
         )
+    if lab.config.llm.model is not None and not spent:
+        cautions.append(
+            "No model was called, though the config names one. For LLM agents, set agents.brain "
+            "to llm."
+        )
     if thin := survey.too_thin(lab.mind.knowledge.log):
         findings = findings.model_copy(update={"verdict": f"No verdict. {thin}"})
     sections = [*findings.sections, *spent, _assumptions(lab), _data(lab)]

@@ -1,22 +1,31 @@
 """What a study has to say. It is stored as findings.json, and every view is drawn from it."""
 
+import re
 from collections.abc import Callable
 from math import floor, isnan, log10
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from recsandbox.experiments.statistics import Estimate
 
 
-class Table(BaseModel):
+class Table(BaseModel, coerce_numbers_to_str=True):
     name: str
     caption: str = ""
     columns: list[str]
     rows: list[list[str]]
     headline: bool = False
     """Whether the terminal shows it too."""
+
+    @model_validator(mode="after")
+    def _rectangular(self) -> Self:
+        if any(len(row) != len(self.columns) for row in self.rows):
+            raise ValueError(
+                f"each row of '{self.name}' needs {len(self.columns)} cells, one for each column"
+            )
+        return self
 
 
 class Chart(BaseModel):
@@ -60,3 +69,7 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else number(p)
+
+
+def is_figure(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+<≥≤ ]*[\d.,]+%?( ±[\d.]+)?|n/a|", cell))

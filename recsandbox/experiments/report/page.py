@@ -6,14 +6,9 @@ from pathlib import Path
 
 import jinja2
 
-from recsandbox.experiments.report.findings import Findings, Table
+from recsandbox.experiments.report.findings import Findings, is_figure
+from recsandbox.experiments.report.latex import latex
 from recsandbox.support.storage import replacing, write_text
-
-_LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": "$<$", ">": "$>$", "±": r"$\pm$\,", "→": r"$\to$", "τ": r"$\tau$", "×": r"$\times$",
-    "≥": r"$\geq$", "≤": r"$\leq$", "[": "{[}", "]": "{]}",
-}  # fmt: skip
 
 
 def write(findings: Findings, folder: Path) -> None:
@@ -26,7 +21,8 @@ def write(findings: Findings, folder: Path) -> None:
                     scratch.write_bytes(pdf)
             write_text(folder / "figures" / f"{stem}.svg", chart.svg)
         for table in section.tables:
-            write_text(folder / "latex" / f"{_slug(section.title, table.name)}.tex", _latex(table))
+            stem = _slug(section.title, table.name)
+            write_text(folder / "latex" / f"{stem}.tex", latex(table, stem, findings.subtitle))
     write_text(folder / "findings.json", findings.model_dump_json())
     write_text(folder / "report.html", render(findings))
 
@@ -36,23 +32,9 @@ def render(findings: Findings) -> str:
         loader=jinja2.PackageLoader(__package__, "templates"), autoescape=True, trim_blocks=True
     )
     templates.filters["base64"] = lambda text: b64encode(text.encode()).decode()
-    templates.tests["figure"] = lambda cell: bool(
-        re.fullmatch(r"[-+<≥≤ ]*[\d.,]+%?( ±[\d.]+)?|n/a|", cell)
-    )
+    templates.tests["figure"] = is_figure
     return templates.get_template("report.html").render(findings=findings)
 
 
 def _slug(*names: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", " ".join(dict.fromkeys(names)).lower()))[:120]
-
-
-def _latex(table: Table) -> str:
-    def line(cells: list[str]) -> str:
-        return " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in cells) + r" \\"
-
-    return "\n".join([
-        f"% {' '.join(table.caption.split())} Needs \\usepackage{{booktabs}}.",
-        f"\\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}",
-        r"\toprule", line(table.columns), r"\midrule", *map(line, table.rows), r"\bottomrule",
-        "\\end{tabular}\n",
-    ])  # fmt: skip

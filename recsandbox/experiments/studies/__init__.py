@@ -8,7 +8,7 @@ from recsandbox.experiments.config import Config
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report.findings import Findings
 from recsandbox.support import plugins
-from recsandbox.support.errors import ConfigError, suggest
+from recsandbox.support.errors import ConfigError, RecsandboxError, suggest
 from recsandbox.support.settings import Settings
 
 STUDIES = {
@@ -56,6 +56,20 @@ def study_of(config: Config) -> Study:
             f"config: unknown key '{key}'. {suggest(key, [*Config.model_fields, name])}"
         )
     return study.parse(own or {}, name)
+
+
+def findings_of(study: Study, lab: Lab) -> Findings:
+    """Conduct a study. A slip in a user's own is named in one line."""
+    name = type(study).__name__
+    try:
+        findings = study.conduct(lab)
+    except Exception as error:
+        if isinstance(error, RecsandboxError) or plugins.is_ours(type(study)):
+            raise
+        raise RecsandboxError(f"The study {name} failed with {plugins.blame(error)}") from error
+    if not isinstance(findings, Findings):
+        raise RecsandboxError(f"The study {name} returned no Findings. Return one from conduct.")
+    return findings
 
 
 def _section_name(study: type) -> str:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from recsandbox.experiments import verdict
 from recsandbox.experiments.audit import (
     browsing,
     choices,
@@ -41,13 +42,13 @@ class Audit(Study):
         return [self.dialogues] if isinstance(self.dialogues, Path) else self.dialogues or []
 
     def conduct(self, lab: Lab) -> Findings:
-        card = Scorecard()
+        card, cautions = Scorecard(), list[str]()
         if self.dialogues:
             sections = [self._of_dialogues(lab, card)]
         elif lab.split.test_is_random:
             sections = browsing.assess_random_exposure(lab, card)
         else:
-            sections = self._of_browsing(lab, card)
+            sections = self._of_browsing(lab, card, cautions)
         lab.tables["scorecard"] = card.frame()
         text = (
             "The bars are ours, and are the same for every brain. Passing "
@@ -56,13 +57,22 @@ class Audit(Study):
         return Findings(
             title="Can the verdict be trusted?",
             verdict=card.summary,
+            cautions=cautions,
             sections=[card.section("Scorecard", [text]), *sections],
             subtitle="Dialogues" * bool(self.dialogues),
         )
 
-    def _of_browsing(self, lab: Lab, card: Scorecard) -> list[Section]:
+    def _of_browsing(self, lab: Lab, card: Scorecard, cautions: list[str]) -> list[Section]:
         sections = [recorded.assess(lab, lab.config.path(self.recorded))] if self.recorded else []
-        trials = lab.try_all()
+        trials, metric = lab.try_all(), primary_metric(lab)
+        cautions.append(
+            "Their verdict: "
+            + verdict.sentence({t.recommender: t.metrics[metric] for t in trials}, metric)
+        )
+        if skipped := [
+            f"audit.{part}" for part in ("panel", "sensitivity") if not getattr(self, part)
+        ]:
+            cautions.append(f"Switched off, and so not checked: {verdict.listed(skipped)}.")
         with progress.stage("Scoring choices and ratings", lab.seconds):
             shown = choices.served(lab, trials)
             choices.check(lab, shown, card)
@@ -70,7 +80,7 @@ class Audit(Study):
         if self.panel:
             sections.append(validity.assess(lab, card))
         if self.sensitivity and len(trials) > 1:
-            sections.append(sensitivity.assess(lab, trials, primary_metric(lab), card))
+            sections.append(sensitivity.assess(lab, trials, metric, card))
         return sections
 
     def _of_dialogues(self, lab: Lab, card: Scorecard) -> Section:

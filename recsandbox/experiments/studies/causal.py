@@ -52,7 +52,7 @@ class Causal(Study):
             (f"display {step:g} higher", outcome, "assumed"): pair
             for outcome, pair in change.raise_displayed(step).items()
         }
-        effects = Sheet("intervention", "outcome", "effect rests on", "estimate")
+        effects = Sheet("change", "outcome", "effect rests on", "estimate")
         for key, (observed, caused) in pairs.items():
             effects[*key, "observational"], effects[*key, "intervention"] = observed, caused
         lab.tables.update(
@@ -126,7 +126,7 @@ def _graphs(graphs: dict[str, pd.DataFrame], items: int, min_exposure: int) -> S
         f"DirectLiNGAM on the {items:,} items that were shown {min_exposure} times or more and "
         f"rated, z-scored. The paper imposes the order {', '.join(VARIABLES)}; the free graph "
         "shows what the data says without it. Stability is the share of resamples that have the "
-        "edge."
+        "edge. Weights under 0.05 are not shown."
     )
     return Section(
         title="Discovered graphs",

@@ -44,6 +44,8 @@ class FilterBubble(Study):
             "diversified": (spec.model_copy(update={"diversify": self.diversify}), _watched),
             "exploring": (spec.model_copy(update={"explore": self.explore}), _watched),
         }
+        if not lab.split.train.catalogue.genre_names:
+            del plans["diversified"]
         for condition, (variant, keep) in plans.items():
             looping = lab.vary(
                 condition, {"session.rounds": self.rounds, "session.early_exit": False}
@@ -64,7 +66,11 @@ class FilterBubble(Study):
                     }
                 )
             costs.update(
-                {(r, measure): levels[r, rounds[-1], measure] - ours[rounds[-1]] for r in REMEDIES}
+                {
+                    (r, measure): levels[r, rounds[-1], measure] - ours[rounds[-1]]
+                    for r in REMEDIES
+                    if r in plans
+                }
             )
         lab.tables.update(rounds=levels.frame(), bubble=gaps.frame(), remedies=costs.frame())
         plots = [

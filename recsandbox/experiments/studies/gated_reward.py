@@ -104,6 +104,9 @@ class _Task:
 
     def __init__(self, lab: Lab, stack: Stack) -> None:
         log, self.stack, self.size = lab.split.train, stack, lab.config.session.page_size
+        names, genres = log.catalogue.genre_names, log.catalogue.genres
+        if len(names) < 2:
+            raise ConfigError("This study needs genres. Name an item table in data.items.")
         top = lab.fit(lab.config.recommenders[0]).rank(
             Request.outside_sessions(lab.crowd.users, CANDIDATES)
         )
@@ -116,16 +119,10 @@ class _Task:
             .unstack()
             .dropna()
         )
-        names, genres = log.catalogue.genre_names, log.catalogue.genres
-        if (
-            len(names) < 2
-            or len(scores) < 2
-            or scores.shape[1] != CANDIDATES
-            or self.size >= CANDIDATES
-        ):
+        if len(scores) < 2 or scores.shape[1] != CANDIDATES or self.size >= CANDIDATES:
             raise ConfigError(
-                f"This study needs genres, and users with {CANDIDATES} candidates for a smaller "
-                "page. Check the data and session.page_size."
+                f"This study needs two users with {CANDIDATES} candidates each, and a smaller "
+                "page. Check agents.count and session.page_size."
             )
         self.users, self.relevance = scores.index.to_numpy(), scores.to_numpy()
         items = top[lab.crowd.users.searchsorted(self.users)]
