@@ -188,7 +188,7 @@ class Lab:
         trial = self.trial(
             spec.name, make or partial(self.fit, spec), spec.fingerprint(), seeds, display, offline
         )
-        trial.trained_once = spec.takes_seed and seeds == 1
+        trial.seeded = spec.takes_seed
         return trial
 
     def trial(

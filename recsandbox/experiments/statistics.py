@@ -53,7 +53,7 @@ class Estimate:
         return cls.of(slope + xs * (ys - slope * xs) / (xs**2).mean(), users[known], size)
 
     def trained_once(self) -> "Estimate":
-        """For a model of which one training seed was run, though another would have scored otherwise."""
+        """For one training of a model that another seed would have made a little different."""
         return replace(self, allowance=(TRAINING_LUCK * self.value) ** 2)
 
     def root(self) -> "Estimate":
@@ -67,6 +67,8 @@ class Estimate:
             np.concatenate([estimate.by_seed for estimate in estimates]),
             np.vstack([estimate.influence for estimate in estimates]),
             np.any([estimate.present for estimate in estimates], axis=0),
+            # A few seeds measure their own spread poorly, so the allowance fades and does not vanish.
+            estimates[0].allowance / len(estimates) ** 2,
         )
 
     def __sub__(self, other: "Estimate") -> "Estimate":

@@ -60,8 +60,8 @@ class Trial:
     split: Split
     replicates: list[Replicate]
     cell: str = ""
-    trained_once: bool = False
-    """Whether it depends on a training seed, and only one was run."""
+    seeded: bool = False
+    """Whether its results depend on a training seed."""
 
     @property
     def setting(self) -> str:
@@ -81,8 +81,12 @@ class Trial:
     @cached_property
     def metrics(self) -> dict[str, Estimate]:
         each = [self._measure(replicate) for replicate in self.replicates]
-        pooled = {name: Estimate.over_seeds([found[name] for found in each]) for name in each[0]}
-        return {name: e.trained_once() if self.trained_once else e for name, e in pooled.items()}
+        if self.seeded:
+            each = [
+                {name: estimate.trained_once() for name, estimate in found.items()}
+                for found in each
+            ]
+        return {name: Estimate.over_seeds([found[name] for found in each]) for name in each[0]}
 
     def _measure(self, replicate: Replicate) -> dict[str, Estimate]:
         sessions, size = replicate.frame("sessions"), self.split.train.shape[0]

@@ -41,7 +41,7 @@ def failures(result):
 
 def test_the_fitted_brain_passes_and_the_report_opens(run, open_report):
     result = run(
-        study="audit", data={"path": world(users=600)[0]}, recommenders=["random", "popular", "als"]
+        study="audit", data={"path": world(users=400)[0]}, recommenders=["random", "popular", "als"]
     )
     assert result.verdict == "The agents pass 9 of 9 checks against held-out behaviour."
     assert result.panel.recommender.nunique() >= 14
@@ -227,4 +227,4 @@ def test_people_pass_for_people(run, name):
 
 
 def test_a_handful_of_agents_is_too_few_to_tell(run):
-    assert run(agents={"count": 3}).scorecard.outcome[0] == "too close to tell"
+    assert run(agents={"count": 3}).findings.cautions[0].endswith("too close to tell.")

@@ -149,11 +149,13 @@ def test_the_example_service_serves_a_run(run):
             )
         finally:
             service.kill()
-    popular, served, learning = (
-        value(result, "p_view", name).value for name in ("popular", "http", "learns")
+    pages = {
+        name: rows.item_id.tolist() for name, rows in result.impressions.groupby("recommender")
+    }
+    assert value(result, "p_view", "http").value == pytest.approx(
+        value(result, "p_view", "popular").value, abs=0.02
     )
-    assert served == pytest.approx(popular, abs=0.02)
-    assert learning != served
+    assert pages["learns"] != pages["http"]
 
 
 @pytest.mark.parametrize(

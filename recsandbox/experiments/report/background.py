@@ -19,7 +19,7 @@ def completed(findings: Findings, lab: Lab) -> Findings:
         f"{len(lab.crowd.users):,} real users and {log.shape[1]:,} {log.catalogue.noun}s"
     )
     cautions = [*lab.failures, *findings.cautions]
-    if any(trial.trained_once for trial in lab.trials):
+    if any(trial.seeded and len(trial.replicates) == 1 for trial in lab.trials):
         cautions.append(
             "Each recommender was trained with one seed, so intervals do not cover the luck of "
             f"training. Tests for a winner allow {TRAINING_LUCK:.1%} for it; set training_seeds "
