@@ -7,10 +7,14 @@ from torch.nn import functional
 
 from recsandbox.agents.taste import examples, network, signals
 from recsandbox.agents.taste.examples import Examples
+from recsandbox.data import matrices
 from recsandbox.data.split import Knowledge
 from recsandbox.support.storage import Arrays
 
 LEVEL_PAIRS = 1_500_000
+DRIFT = 0.2
+"""Where tastes drift, slices of the past make the future look more predictable than it is. Leaving
+this share to popularity alone gave the best log-loss on development splits of three MovieLens sets."""
 MIXES = (1, 2, 3, 9)
 """`aligned` has one threshold, which must serve lists with this many misses for each hit."""
 
@@ -26,6 +30,7 @@ def fit(knowledge: Knowledge, seed: int) -> Arrays:
     shift = _level(watch, learned, knowledge, seed)
     watch.third[-1] += shift
     arrays = {"aligned_above": base_odds + _threshold(lift, found)}
+    arrays["drift"] = np.array(_drift(knowledge, learned) if knowledge.by_time else 0.0)
     for name, part in (("signals", learned), ("watch", watch), ("rate", rate)):
         arrays |= {f"{name}.{field}": array for field, array in part._asdict().items()}
     return arrays
@@ -64,6 +69,20 @@ def _fit_rating(found: Examples, knowledge: Knowledge, seed: int) -> network.Net
 
     start = np.log(np.bincount(levels, minlength=len(scale.levels)) + 0.5) - np.log(len(levels))
     return network.train(found.signals[rated], loss, start, steps=600, decay=0.3, seed=seed)
+
+
+def _drift(knowledge: Knowledge, learned: signals.Signals) -> float:
+    """Tastes drift if a user's consecutive items are more alike than any two of theirs."""
+    log, vectors = knowledge.log, matrices.unit_rows(learned.item_vectors[:, 1 : signals.BANDS[-1]])
+
+    def likeness(by_time: bool) -> float:
+        items = np.empty_like(log.item)
+        items[log.starts[log.user] + log.places(by_time, seed=1)] = log.item
+        rows = np.flatnonzero(np.diff(log.user) == 0)[:: 1 + len(log) // LEVEL_PAIRS]
+        return float((vectors[items[rows]] * vectors[items[rows + 1]]).sum(axis=1).mean())
+
+    excess = likeness(by_time=True) - likeness(by_time=False)
+    return DRIFT * float(np.clip(excess / 0.05, 0, 1))
 
 
 def _keep_in_range(learned: signals.Signals, seen: np.ndarray) -> None:

@@ -16,12 +16,6 @@ from recsandbox.support.errors import DataError
 from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest
 
 FEWEST_ROWS = 50
-DRIFT = 0.2
-"""Under a split by time, the share of future choices that follow popularity alone.
-
-Slices of the past make the future look more predictable than it is. This share gave the best
-log-loss on development splits of three MovieLens sets.
-"""
 
 
 @dataclass(eq=False)
@@ -32,6 +26,7 @@ class Taste:
     aligned_above: np.ndarray
     """For each user, the log-odds above which an item is their kind of thing."""
     drift: float
+    """The share of choices that follow popularity alone."""
     appetite: np.ndarray
     popularity: np.ndarray
     """A user's appetite times an item's popularity is the chance from popularity alone."""
@@ -60,7 +55,7 @@ class Taste:
             Network(*(arrays[f"watch.{field}"] for field in Network._fields)),
             Network(*(arrays[f"rate.{field}"] for field in Network._fields)),
             arrays["aligned_above"],
-            DRIFT * knowledge.by_time,
+            float(arrays["drift"]),
             unseen / np.maximum(popularity.sum() - log.matrix @ popularity, 1),
             popularity,
         )
