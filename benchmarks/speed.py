@@ -29,6 +29,8 @@ RECBOLE = {
     "mf": ("BPR", 0.002, 60),
     "multvae": ("MultiVAE", 0.002, 100),
 }
+# On all users an epoch of its LightGCN takes about a minute, so that one is stopped far from its best.
+WHOLE_EPOCHS = {"lightgcn": 2, "mf": 30, "multvae": 30}
 
 
 def timed(work):
@@ -116,7 +118,7 @@ def train(options, scratch, whole=False):
 
     print("Time to RecBole's best test recall@20,", "all users:" if whole else "the paper's split:")
     for name, (theirs, rate, epochs) in RECBOLE.items():
-        epochs = options.epochs if whole else epochs
+        epochs = WHOLE_EPOCHS[name] if whole else epochs
         best = peer(options, theirs, rate, epochs, min(5, epochs), folder=scratch)
         fit(name, epochs=1)  # torch's first use is not training
         tries = (
@@ -184,7 +186,6 @@ if __name__ == "__main__":
     parser.add_argument(
         "--split", help="The paper's own split, if you have it; else one is drawn by its protocol."
     )
-    parser.add_argument("--epochs", default=20, type=int, help="RecBole's epochs for train-all.")
     parser.add_argument(
         "--peers", required=True, type=lambda p: Path(p).absolute(), help="The peers' Python."
     )

@@ -80,11 +80,11 @@ class Interactive(Study):
             section, tables = dialogues.assess(people + corpus, None, lab.config.seed, card)
             lab.tables.update(tables, scorecard=card.frame())
             sections, cautions = [*sections, section], [card.summary]
+        contest = verdict.sentence(success, "success") if len(success) > 1 else ""
         return Findings(
             title="How do conversations go?",
             verdict=(
-                f"With {best}, {figure(success[best])} of conversations "
-                f"succeed. {verdict.sentence(success, 'success')}"
+                f"With {best}, {figure(success[best])} of conversations succeed. {contest}".strip()
             ),
             cautions=cautions,
             sections=sections,
