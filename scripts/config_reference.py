@@ -38,7 +38,7 @@ def section(title: str, model: type[BaseModel], intro: bool = True) -> str:
 
 def default(field) -> str:
     if field.is_required():
-        return "required"
+        return "" if "By default" in field.description else "required"
     value = json.dumps(field.default, default=lambda spec: spec.name).replace('"', "")
     return "" if field.default is None else f"`{value}`"
 
