@@ -86,6 +86,11 @@ class Log:
         return mean_by(self.item, self.rating, self.shape[1])
 
     @cached_property
+    def naive_ratings(self) -> np.ndarray:
+        """The baseline guess for each item: its mean rating, or the whole log's if it has none."""
+        return np.nan_to_num(self.item_means, nan=np.nanmean(self.rating))
+
+    @cached_property
     def has_times(self) -> bool:
         return len(self) > 0 and not np.isnan(self.time).any()
 

@@ -24,11 +24,7 @@ def export(result: Result, form: str, recommender: str | None, out: Path | None)
         )
     shown = result["impressions"].merge(result["items"][["item_id", "title"]], how="left")
     if recommender is not None:
-        names = shown["recommender"].unique().tolist()
-        if recommender not in names:
-            raise ConfigError(
-                f"--recommender: this run has no '{recommender}'. {suggest(recommender, names)}"
-            )
+        result.check_recommender(recommender)
         shown = shown[shown["recommender"] == recommender]
     out = out or result.folder / "exports" / form
     if any(out.glob("*")):

@@ -9,7 +9,7 @@ from recsandbox.experiments import diary
 from recsandbox.experiments.config import Overrides, read_config
 from recsandbox.experiments.result import Result
 from recsandbox.experiments.trial import TABLES
-from recsandbox.support.errors import ConfigError, suggest
+from recsandbox.support.errors import ConfigError
 
 MOST_MEMORIES = 60
 
@@ -55,14 +55,10 @@ def _session(result: Result, user: str, recommender: str | None) -> dict[Any, An
     if "sessions" not in result:
         raise ConfigError(f"No agent browsed in {result.folder}. Name a run that has sessions.")
     sessions = result["sessions"]
-    names = sessions["recommender"].unique().tolist()
-    if recommender is not None and recommender not in names:
-        raise ConfigError(
-            f"--recommender: this run has no '{recommender}'. {suggest(recommender, names)}"
-        )
+    result.check_recommender(recommender)
     theirs = sessions[
         (sessions["user_id"].astype("str") == user)
-        & (sessions["recommender"] == (recommender or names[0]))
+        & (sessions["recommender"] == (recommender or sessions["recommender"].iloc[0]))
     ]
     if theirs.empty:
         raise ConfigError(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from recsandbox.experiments.folder import FINISHED, INCOMPLETE, read_manifest
 from recsandbox.experiments.report.findings import Findings
-from recsandbox.support.errors import RecommenderError, RecsandboxError
+from recsandbox.support.errors import ConfigError, RecommenderError, RecsandboxError, suggest
 
 _LABELS = dict.fromkeys(("recommender", "condition", "better", "worse"), "str")
 
@@ -29,6 +29,12 @@ class Result(Mapping[str, pd.DataFrame]):
     @property
     def verdict(self) -> str:
         return self.findings.verdict
+
+    def check_recommender(self, name: str | None) -> None:
+        """Refuse a name that no session of this run has."""
+        names = self["sessions"]["recommender"].unique().tolist()
+        if name is not None and name not in names:
+            raise ConfigError(f"--recommender: this run has no '{name}'. {suggest(name, names)}")
 
     def raise_if_incomplete(self) -> None:
         if self.manifest["status"] == INCOMPLETE:

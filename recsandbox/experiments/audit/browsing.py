@@ -38,7 +38,7 @@ def assess_random_exposure(lab: Lab, card: Scorecard) -> list[Section]:
     )
     rated = {name: rate_test_items(each, MOST_ITEMS) for name, each in labs.items()}
     shown = rated["agents"]
-    naive = np.nan_to_num(known.item_means, nan=np.nanmean(known.rating))[shown["item"]]
+    naive = known.naive_ratings[shown["item"]]
     guesses = {"item's mean": shown.assign(expected_rating=naive)} | rated
     for name, rows in guesses.items():
         sheet[name, "RMSE"] = choices.rmse(lab, rows, rows["expected_rating"])

@@ -80,7 +80,7 @@ def measures(lab: Lab, shown: pd.DataFrame) -> dict[str, dict[str, Estimate]]:
             "calibration error": calibration_error(lab, shown, chances),
         }
         if lab.split.scale:
-            means = np.nan_to_num(known.item_means[items], nan=np.nanmean(known.rating))
+            means = known.naive_ratings[items]
             found[who]["rating RMSE"] = rmse(lab, shown, means if ratings is None else ratings)
     return found
 

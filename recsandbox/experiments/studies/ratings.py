@@ -33,9 +33,7 @@ class Ratings(Study):
         guesses = {
             "agents' expected rating": rated["expected_rating"],
             "agents' sampled rating": rated["would_rate"],
-            "item's mean": np.nan_to_num(known.item_means, nan=np.nanmean(known.rating))[
-                rated["item"]
-            ],
+            "item's mean": known.naive_ratings[rated["item"]],
         }
         tiers = lab.mind.profiles.tiers["conformity"][rated["user"]]
         groups = {"all": tiers > 0} | {
