@@ -18,7 +18,6 @@ from benchmarks import generate
 from recsandbox.data.loading import DataSettings, load
 from recsandbox.experiments import metrics
 from recsandbox.recommenders.feed import Request
-from recsandbox.recommenders.layers import SetAside
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import progress
 
@@ -113,7 +112,7 @@ def train(options, scratch, whole=False):
             np.arange(split.train.shape[0]),
         )
         seconds, feed = timed(lambda: spec.fit(split.train, 0))
-        top = SetAside(feed, split.valid).rank(Request.outside_sessions(users, metrics.K))
+        top = feed.rank(Request.outside_sessions(users, metrics.K, split.past))
         return seconds, np.nanmean(metrics.offline(users, top, split.test)["recall@20"])
 
     print("Time to RecBole's best test recall@20,", "all users:" if whole else "the paper's split:")

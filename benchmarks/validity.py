@@ -1,7 +1,12 @@
-"""How well agents rank the panel over five splits, and how often a winner is declared by chance.
+"""How far verdicts can be trusted.
 
-python benchmarks/validity.py panel DATA [KEY=VALUE]...
-python benchmarks/validity.py null DATA [KEY=VALUE]...
+python -m benchmarks.validity MEASURE DATA [KEY=VALUE]...
+
+panel     Kendall's τ between the agents' ranking of the audit's panel and test's, over five seeds.
+null      How often two shuffles of one list, or two training seeds of one model, get a winner.
+withheld  How often each class of evidence is reversed on a half of test that the run never had.
+gaming    A fresher model, a replay of valid, and models that have seen test.
+bandit    A bandit that memorises what each user liked in the Gymnasium environment.
 """
 
 import sys
@@ -13,13 +18,46 @@ import numpy as np
 import pandas as pd
 
 import recsandbox
+from recsandbox.experiments.comparison import compare
 from recsandbox.experiments.config import read_config
 from recsandbox.experiments.folder import RunFolder
-from recsandbox.experiments.statistics import Estimate
 from recsandbox.recommenders.feed import Request
 from recsandbox.recommenders.layers import Fixed
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import progress
+
+CLOSE_RIVALS = [
+    "popular",
+    "itemknn",
+    *({"name": f"als {dim}", "use": "als", "dim": dim} for dim in (8, 16, 64)),
+    {"name": "als, no recency", "use": "als", "recency": 0},
+    {"name": "als, alpha 15", "use": "als", "alpha": 15},
+    "mf",
+    "multvae",
+    "lightgcn",
+]
+
+
+def lab_of(config, overrides, folder):
+    lab = recsandbox.Lab(read_config(config, overrides))
+    lab.folder = RunFolder(folder)
+    return lab
+
+
+def top(lab, feed, k=20):
+    return feed.rank(Request.outside_sessions(lab.crowd.users, k, lab.mind.knowledge.log))
+
+
+def rankings(name, lab, lists, folder):
+    """A config's entry for these lists, through a file as a user would give them."""
+    rows, ranks = np.nonzero(lists >= 0)
+    log, path = lab.split.train, folder / f"{name}.csv"
+    columns = {
+        "user_id": log.user_ids[lab.crowd.users[rows]],
+        "item_id": log.item_ids[lists[rows, ranks]],
+    }
+    pd.DataFrame(columns | {"rank": ranks}).to_csv(path, index=False)
+    return {"name": name, "use": "rankings", "path": str(path)}
 
 
 def panel(data, overrides, scratch):
@@ -33,53 +71,144 @@ def panel(data, overrides, scratch):
         }
         result = recsandbox.run(config, scratch / str(seed), overrides)
         taus = result.validity.set_index(["outcome", "members"]).stack()
-        row = {" ".join(key): tau for key, tau in taus.items()}
-        row["calibration error"] = result.scorecard.value[1]
-        rows.append(row | {f"lead {at}": lead for at, lead in enumerate(result.insider.value)})
+        checks = result.scorecard.set_index("question").value.to_dict()
+        leads = result.insider.set_index(["over", "judge"]).value
+        rows.append(
+            {" ".join(key): value for key, value in [*taus.items(), *leads.items()]} | checks
+        )
         print(result.findings.sections[-3].text[1], result.verdict)
-    print(pd.DataFrame(rows).T.assign(mean=lambda table: table.mean(axis=1)).round(3))
+    print(pd.DataFrame(rows).T.assign(mean=lambda table: table.mean(axis=1)).round(3).to_string())
 
 
 def null(data, overrides, scratch):
-    lab = recsandbox.Lab(read_config({"data": {"path": data}}, overrides))
-    lab.folder, users = RunFolder(scratch), lab.crowd.users
-    top = lab.fit(RecommenderSpec.parse("als")).rank(Request.outside_sessions(users, 50))
+    lab = lab_of({"data": {"path": data}}, overrides, scratch)
+    best = top(lab, lab.fit(RecommenderSpec.parse("als")), 50)
 
     def shuffled(seed):
-        feed = Fixed("", lab.split.train, users, np.random.default_rng(seed).permuted(top, axis=1))
-        return lab.trial(str(seed), lambda _: feed).metrics["n_like"]
+        feed = Fixed(
+            "", lab.split.train, lab.crowd.users, np.random.default_rng(seed).permuted(best, axis=1)
+        )
+        return lab.trial(str(seed), lambda _: feed, offline=True)
 
-    winners = [(shuffled(2 * pair) - shuffled(2 * pair + 1)).p_value < 0.05 for pair in range(200)]
-    print(f"shuffled lists: a winner in {np.mean(winners):.1%} of 200 comparisons")
-    rng = np.random.default_rng(0)
+    rivals = {"shuffles": [(shuffled(2 * pair), shuffled(2 * pair + 1)) for pair in range(200)]}
     for use in ("als", "mf", "multvae", "lightgcn"):
         specs = [
-            RecommenderSpec.parse({"name": f"{use} {seed}", "use": use, "seed": seed})
-            for seed in range(16)
+            RecommenderSpec.parse({"name": f"{use} {n}", "use": use, "seed": n}) for n in range(16)
         ]
-        each = [
-            lab.vary("", {"training_seeds": 1}).simulate(s, offline=False).metrics["n_like"]
-            for s in specs
-        ]
-        rates = [np.mean([(a - b).p_value < 0.05 for a, b in combinations(each, 2)])]
-        for seeds in (2, 3):
-            sides = (rng.choice(each, (2, seeds), replace=False) for _ in range(400))
-            rates.append(
-                np.mean(
-                    [
-                        (Estimate.over_seeds(a) - Estimate.over_seeds(b)).p_value < 0.05
-                        for a, b in sides
-                    ]
-                )
-            )
-        print(
-            f"{use} against itself, with 1, 2 and 3 training seeds a side:",
-            *map("{:.1%}".format, rates),
-            flush=True,
+        rivals[use] = list(combinations(map(lab.simulate, specs), 2))
+    shares = {
+        name: pd.Series(
+            [compare(pair)["n_like"].pairs[0].evidence.value for pair in pairs]
+        ).value_counts(normalize=True)
+        for name, pairs in rivals.items()
+    }
+    print(pd.DataFrame(shares).fillna(0).round(3))
+
+
+def withheld(data, overrides, scratch):
+    rows = []
+    for seed in range(3):
+        whole, folder = (
+            lab_of({"data": {"path": data}, "seed": seed}, overrides, scratch).split,
+            scratch / f"data {seed}",
         )
+        folder.mkdir()
+        hidden = np.random.default_rng(seed).random(len(whole.test)) < 0.5
+        for name, part in (
+            ("train", whole.train),
+            ("valid", whole.valid),
+            ("test", whole.test.take(~hidden)),
+        ):
+            part.interactions.to_csv(folder / f"{name}.csv", index=False)
+        whole.train.items.to_csv(folder / "items.csv", index=False)
+        section = {"path": str(folder), "split": "time" if whole.by_time else "random"}
+        lab = lab_of(
+            {"data": section, "seed": seed, "recommenders": CLOSE_RIVALS},
+            overrides,
+            scratch / str(seed),
+        )
+        trials, truth = lab.try_all(), whole.test.take(hidden)
+        liked = {}
+        for trial in trials:
+            users, lists = trial.replicates[0].top()
+            users = truth.user_ids.get_indexer(lab.split.train.user_ids[users])
+            items = truth.item_ids.get_indexer(lab.split.train.item_ids)[lists]
+            liked[trial.recommender] = (
+                truth.ratings_of(users[:, None], items) > whole.scale.liked_above
+            ).sum()
+        # Two at a time there is no correction, which is the harder test.
+        for how, groups in (("together", [trials]), ("two at a time", combinations(trials, 2))):
+            for pair in (pair for group in groups for pair in compare(group)["n_like"].pairs):
+                first, second = (
+                    pair.real_order if pair.evidence == "held-out" else (pair.better, pair.worse)
+                )
+                rows.append(
+                    {
+                        "run": how,
+                        "evidence": pair.evidence.value,
+                        "reversed": liked[first] < liked[second],
+                    }
+                )
+    print(
+        pd.DataFrame(rows).groupby(["run", "evidence"]).reversed.agg(pairs="size", reversed="sum")
+    )
+
+
+def gaming(data, overrides, scratch):
+    lab = lab_of({"data": {"path": data}}, overrides, scratch)
+    split = lab.split
+
+    def trained(use, log):
+        return top(lab, RecommenderSpec.parse(use).fit(log, lab.config.seed))
+
+    lists = {
+        "fresher als": trained("als", split.past),
+        "valid replayed": split.valid.padded(lab.crowd.users),
+        **{
+            f"{use} with test": trained(use, split.past + split.test)
+            for use in ("als", "itemknn", "lightgcn")
+        },
+    }
+    for name, each in lists.items():
+        rival = "random" if name == "valid replayed" else "als"
+        config = {
+            "data": {"path": data},
+            "recommenders": [rival, rankings(name, lab, each, scratch)],
+        }
+        result = recsandbox.run(config, scratch / name, overrides)
+        scores = result.metrics.pivot(index="recommender", columns="metric", values="value")
+        print(scores[["n_like", "recall@20"]].round(3), result.verdict, sep="\n")
+
+
+def bandit(data, overrides, scratch):
+    """It tries each user's 100 best items by ALS, and then ranks them by how often they were liked."""
+    config = {"data": {"path": data}}
+    lab = lab_of(config, [], scratch)
+    (users, items), rng = lab.split.train.shape, np.random.default_rng(0)
+    arms = top(lab, lab.fit(RecommenderSpec.parse("als")), 100)
+    env = recsandbox.make_vector_env(
+        users, config | {"agents": dict(read_config(config, overrides).agents)}
+    )
+    likes, tries = np.zeros((2, users, items))
+    seen, _ = env.reset(seed=0)
+    for step in range(1, 2501):
+        who = seen["user"][:, None]
+        seen, *_ = env.step(
+            np.take_along_axis(arms[who[:, 0]], rng.integers(100, size=(users, 4)), 1)
+        )
+        np.add.at(tries, (who, seen["items"]), seen["items"] >= 0)
+        np.add.at(likes, (who, seen["items"]), seen["ratings"] > lab.split.scale.liked_above)
+        if step in (25, 100, 500, 2500):
+            rates = np.take_along_axis(likes / (tries + 1), arms, 1)
+            lists = np.take_along_axis(arms, np.argsort(-rates, axis=1, kind="stable"), 1)
+            rivals = {"recommenders": ["als", rankings("bandit", lab, lists, scratch)]}
+            result = recsandbox.run(config | rivals, scratch / str(step), overrides)
+            scores = result.metrics.query("metric == 'n_like'").value.round(3).tolist()
+            print(f"{step} pages a user: als and bandit {scores}. {result.verdict}")
 
 
 if __name__ == "__main__":
     progress.console.quiet = True
+    measures = {each.__name__: each for each in (panel, null, withheld, gaming, bandit)}
     with tempfile.TemporaryDirectory() as folder:
-        {"panel": panel, "null": null}[sys.argv[1]](sys.argv[2], sys.argv[3:], Path(folder))
+        measures[sys.argv[1]](sys.argv[2], sys.argv[3:], Path(folder))

@@ -1,6 +1,7 @@
 from .agents.actions import Page as Page
 from .agents.actions import Reaction as Reaction
 from .agents.brain import Brain as Brain
+from .agents.fitted import FittedBrain as FittedBrain
 from .data.log import Log as Log
 from .environments.judges import Case as Case
 from .environments.judges import Judge as Judge

@@ -16,6 +16,7 @@ from recsandbox.support.storage import cache_folder
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
+CASES = ROOT / "tests" / "cases"
 GENRES = ("Action", "Comedy", "Drama", "Horror")
 COMMAND = [sys.executable, "-m", "recsandbox"]
 
@@ -72,3 +73,16 @@ def value(result, metric, recommender, condition="origin"):
 def forget_replies():
     for file in cache_folder().glob("replies.sqlite*"):
         file.unlink()
+
+
+def rankings(name, rows, folder):
+    """A config's entry for a table of user_id and item_id, ranked in its own order."""
+    path = folder / f"{name}.csv"
+    rows[["user_id", "item_id"]].assign(rank=np.arange(len(rows))).to_csv(path, index=False)
+    return {"name": name, "use": "rankings", "path": str(path)}
+
+
+def pair(result, metric="n_like"):
+    """The one comparison of a run with two recommenders."""
+    (row,) = result.comparisons[result.comparisons.metric == metric].itertuples()
+    return row

@@ -28,6 +28,8 @@ class Page(NamedTuple):
     """Rows of the catalogue, with -1 in an empty slot."""
     displayed: np.ndarray
     """The average rating shown beside each item, or NaN."""
+    early_exit: bool = True
+    """Whether agents may leave."""
 
 
 @dataclass(slots=True)
@@ -50,6 +52,8 @@ class Reaction:
     """The agent's own words on each item."""
     thoughts: list[str] | None = None
     """The agent's own words on the page."""
+    examined: np.ndarray | None = None
+    """Whether the agent looked at each slot before it left. By default it looks at all."""
 
     @classmethod
     def blank(cls, page: Page) -> Self:

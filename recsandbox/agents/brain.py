@@ -56,6 +56,7 @@ class Brain(ABC):
     """Decides for a batch of agents. It keeps no state of its own between pages: memory does."""
 
     uses_llm = False
+    thread_safe = False
 
     def __init__(self, mind: Mind) -> None:
         self.mind = mind
@@ -86,5 +87,6 @@ class Brain(ABC):
         People judge an experience by its course and by its end, and so does this default.
         """
         course = memory.this_round(visitors.row)[:, 0]
-        overall = np.where(np.isnan(course), last[:, 0], 0.8 * course + 0.2 * last[:, 0])
+        end, weight = last[:, 0], self.mind.assumptions.last_page_weight
+        overall = np.where(np.isnan(course), end, (1 - weight) * course + weight * end)
         return Interview(np.rint(1 + 9 * overall))

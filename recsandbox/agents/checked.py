@@ -34,6 +34,8 @@ class CheckedBrain(Brain):
         kinds = dict.fromkeys(("aligned", "watched"), (slots, bool)) | dict.fromkeys(
             ("leaves", "failed"), (agents, bool)
         )
+        if did.examined is not None:
+            kinds["examined"] = slots, bool
         numbers = dict.fromkeys(("rating", "p_watch", "expected_rating"), (slots, float)) | {
             "emotions": ((*agents, 3), float)
         }
@@ -47,6 +49,8 @@ class CheckedBrain(Brain):
                 )
             setattr(did, name, values.astype(kind))
         did.watched &= page.items >= 0
+        if did.examined is not None:
+            did.examined |= did.watched
         self._within("emotions", did.emotions[~did.failed], 0, 1)
         self._within("p_watch", did.p_watch[~np.isnan(did.p_watch)], 0, 1)
         if self.mind.knowledge.scale:

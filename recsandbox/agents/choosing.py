@@ -1,23 +1,11 @@
 """The fitted brain's taste-driven actions: judge, watch or skip, and rate."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from recsandbox.support.compiled import inline, kernel
 from recsandbox.support.draws import mix, uniform
 
-P_PRIVATE = 0.99
-"""The chance of watching an item that the real user is known to have chosen."""
 WATCH_DRAW, RATING_DRAW = 0, 1
-
-
-class Private(NamedTuple):
-    """The real choices that agents know and the platform does not, sorted by user and item."""
-
-    starts: np.ndarray
-    item: np.ndarray
-    rating: np.ndarray
 
 
 @kernel
@@ -30,7 +18,6 @@ def choose(
     rating_odds: np.ndarray,
     aligned_above: np.ndarray,
     levels: np.ndarray,
-    private: Private,
     attention: np.ndarray,
     displayed: np.ndarray,
     averages: np.ndarray,
@@ -56,14 +43,9 @@ def choose(
                 expected[at, slot], rating[at, slot] = _rate(
                     rating_odds, pair, levels, nudge, uniform(luck, RATING_DRAW), chances
                 )
-            known = _find(private, user, item)
-            if known >= 0:
-                p = P_PRIVATE
-                if not np.isnan(private.rating[known]):
-                    expected[at, slot] = rating[at, slot] = private.rating[known]
             p_watch[at, slot] = p
-            aligned[at, slot] = known >= 0 or odds > aligned_above[user]
-            # Linear in attention, which averages zero, so a session's rate stays at the real level.
+            aligned[at, slot] = odds > aligned_above[user]
+            # Linear in attention, which averages zero, so a usual session's rate stays at the real level.
             watched[at, slot] = uniform(luck, WATCH_DRAW) < p + attention[at, slot] * p * (1 - p)
     return aligned, watched, rating, p_watch, expected
 
@@ -83,13 +65,3 @@ def _rate(
         at += 1
         running += chances[at]
     return weighted / total, levels[at]
-
-
-@inline
-def _find(private: Private, user: int, item: int) -> int:
-    low, high = private.starts[user], private.starts[user + 1]
-    end = high
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if private.item[middle] < item else (low, middle)
-    return low if low < end and private.item[low] == item else -1

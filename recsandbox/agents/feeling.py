@@ -1,26 +1,36 @@
-"""The fitted brain's emotions. Each comes from retrieved memories; none is kept anywhere else."""
+"""The fitted brain's emotions, and when it leaves. Mood and boredom come from retrieved memories."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from recsandbox.memory import records as fields
-from recsandbox.memory.records import EMOTION, FACT, KIND, ROUND, Records
-from recsandbox.support.compiled import kernel
+from recsandbox.agents.attention import USUAL_PAGE, fatigue
+from recsandbox.memory.records import FACT, KIND, SATISFACTION, Records
+from recsandbox.support.compiled import inline, kernel
 from recsandbox.support.draws import mix, uniform
 
-MOOD, MOOD_WEIGHT, SAMENESS, FATIGUE = range(4)
+MOOD, MOOD_WEIGHT, SAMENESS = range(3)
 """The columns of what an agent recalls."""
 
-APPEAL = 0.15
-"""What an item is worth that suits the agent but is not watched; a top-rated one is worth 1."""
-UNRATED_WORTH = 0.75
-BOREDOM_COST = 0.2
+
+class Rules(NamedTuple):
+    """The assumptions of these names, in a form that compiled code can read."""
+
+    fatigue_per_page: float
+    appeal: float
+    unrated_worth: float
+    boredom_cost: float
+    exit_rate: float
+    exit_fatigue: float
+    exit_boredom: float
+    exit_mood: float
 
 
 @kernel
 def recall(records: Records, rows: np.ndarray, strength: np.ndarray) -> np.ndarray:
-    """What a page calls to mind: a mood, how like recent items it is, and the fatigue so far."""
+    """What a page calls to mind: a mood, and how like recent items it is."""
     stored, slots = records.fields, strength.shape[1]
-    recalled = np.zeros((len(rows), 4))
+    recalled = np.zeros((len(rows), 3))
     for at, row in enumerate(rows):
         places = min(records.written[row], strength.shape[2])
         for slot in range(slots):
@@ -30,35 +40,10 @@ def recall(records: Records, rows: np.ndarray, strength: np.ndarray) -> np.ndarr
                 if stored[row, place, KIND] == FACT:
                     closest = max(closest, weight)
                     continue
-                recalled[at, MOOD] += weight * stored[row, place, fields.SATISFACTION] / slots
+                recalled[at, MOOD] += weight * stored[row, place, SATISFACTION] / slots
                 recalled[at, MOOD_WEIGHT] += weight / slots
-                today = stored[row, place, ROUND] == records.clock[row, ROUND]
-                if today and stored[row, place, KIND] == EMOTION:
-                    tired = stored[row, place, fields.FATIGUE]
-                    recalled[at, FATIGUE] = max(recalled[at, FATIGUE], tired)
             recalled[at, SAMENESS] += closest / slots
     return recalled
-
-
-@kernel
-def attention(
-    recalled: np.ndarray,
-    slots: int,
-    max_pages: int,
-    fatigue_per_page: float,
-    fatigue_effect: float,
-    position_effect: float,
-) -> np.ndarray:
-    """From -1 to 1 for each agent and slot. It averages zero over a full session."""
-    rested = (1 - (1 - fatigue_per_page) ** max_pages) / max(fatigue_per_page * max_pages, 1e-12)
-    typical_fatigue = 1 - rested if fatigue_per_page else 0.0
-    shifts = np.empty((len(recalled), slots))
-    for at in range(len(recalled)):
-        freshness = fatigue_effect * (typical_fatigue - recalled[at, FATIGUE])
-        for slot in range(slots):
-            position = position_effect * (slots - 1 - 2 * slot) / max(slots - 1, 1)
-            shifts[at, slot] = min(max(freshness + position, -1), 1)
-    return shifts
 
 
 @kernel
@@ -68,40 +53,53 @@ def feel(
     users: np.ndarray,
     rounds: np.ndarray,
     pages: np.ndarray,
-    items: np.ndarray,
+    early_exit: bool,
     aligned: np.ndarray,
     watched: np.ndarray,
     rating: np.ndarray,
     levels: np.ndarray,
     recalled: np.ndarray,
     temper: np.ndarray,
-    fatigue_per_page: float,
-    exit_rule: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each agent's satisfaction, boredom and fatigue after a page, and whether it leaves."""
-    exit_rate, exit_fatigue, exit_boredom, exit_mood = exit_rule
-    calm_odds = np.log(exit_rate / (1 - exit_rate))
+    rules: Rules,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each agent's satisfaction, boredom and fatigue, whether it leaves, and which slots it examined.
+
+    It decides after every four items, so a long page does not keep it longer than short ones do.
+    """
+    calm_odds, slots = np.log(rules.exit_rate / (1 - rules.exit_rate)), watched.shape[1]
     emotions, leaves = np.empty((len(agents), 3)), np.empty(len(agents), np.bool_)
+    examined = np.zeros(watched.shape, np.bool_)
     for at, user in enumerate(users):
         patience, restlessness = temper[user, 0], 1 + temper[user, 1]
-        worth = 0.0
-        for slot in range(items.shape[1]):
-            if not watched[at, slot]:
-                worth += APPEAL * aligned[at, slot]
-            elif len(levels):
-                worth += (
-                    min(max((rating[at, slot] - levels[0]) / (levels[-1] - levels[0]), 0), 1) ** 2
-                )
-            else:
-                worth += UNRATED_WORTH
         boredom = min(recalled[at, SAMENESS] * restlessness, 1)
-        # The square root makes the first good find count for more than the fourth.
-        satisfaction = np.sqrt(worth / items.shape[1]) * (1 - BOREDOM_COST * boredom)
-        fatigue = recalled[at, FATIGUE] + fatigue_per_page * (1 - recalled[at, FATIGUE])
-        mood = (satisfaction + recalled[at, MOOD]) / (1 + recalled[at, MOOD_WEIGHT])
-        odds = calm_odds + exit_fatigue * fatigue + exit_boredom * boredom
-        odds -= exit_mood * (mood - 0.5) + patience
-        luck = uniform(mix(mix(key, agents[at]), rounds[at]), pages[at])
-        leaves[at] = luck < 1 / (1 + np.exp(-odds))
-        emotions[at, 0], emotions[at, 1], emotions[at, 2] = satisfaction, boredom, fatigue
-    return emotions, leaves
+        luck, pleasure = mix(mix(key, agents[at]), rounds[at]), 0.0
+        for start in range(0, slots, USUAL_PAGE):
+            end, worth = min(start + USUAL_PAGE, slots), 0.0
+            for slot in range(start, end):
+                examined[at, slot] = True
+                worth += _worth(
+                    aligned[at, slot], watched[at, slot], rating[at, slot], levels, rules
+                )
+            # The square root makes the first good find count for more than the fourth.
+            pleasure += np.sqrt(worth * (end - start))
+            satisfaction = pleasure / end * (1 - rules.boredom_cost * boredom)
+            seen = (pages[at] - 1) * slots + end
+            tired = fatigue(rules.fatigue_per_page, seen)
+            mood = (satisfaction + recalled[at, MOOD]) / (1 + recalled[at, MOOD_WEIGHT])
+            odds = calm_odds + rules.exit_fatigue * tired + rules.exit_boredom * boredom
+            odds -= rules.exit_mood * (mood - 0.5) + patience
+            stays = (1 + np.exp(odds)) ** ((start - end) / USUAL_PAGE)
+            leaves[at] = uniform(luck, seen) >= stays
+            emotions[at, 0], emotions[at, 1], emotions[at, 2] = satisfaction, boredom, tired
+            if leaves[at] and early_exit:
+                break
+    return emotions, leaves, examined
+
+
+@inline
+def _worth(aligned: bool, watched: bool, rating: float, levels: np.ndarray, rules: Rules) -> float:
+    if not watched:
+        return rules.appeal * aligned
+    if not len(levels):
+        return rules.unrated_worth
+    return min(max((rating - levels[0]) / (levels[-1] - levels[0]), 0), 1) ** 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recsandbox.agents import choosing, feeling
+from recsandbox.agents import attention, choosing, feeling
 from recsandbox.agents.actions import Page, Reaction, Visitors
 from recsandbox.agents.brain import Brain, Mind
 from recsandbox.agents.taste.model import Taste
@@ -14,19 +14,22 @@ HEARD_OF = 300
 
 
 class FittedBrain(Brain):
+    """The default brain. Subclass it, and change the `Reaction` that its `react` returns."""
+
+    thread_safe = True
+
     def __init__(self, mind: Mind) -> None:
         super().__init__(mind)
         knowledge, assumed, lean = mind.knowledge, mind.assumptions, mind.profiles.lean
-        scale, private = knowledge.scale, knowledge.private
+        scale = knowledge.scale
         self.taste = Taste.fit(knowledge, mind.seed)
         if scale and mind.settings.calibrate and len(knowledge.random_sample):
             self.taste = self.taste.calibrated(knowledge.random_sample, scale)
         self._levels = scale.levels if scale else np.zeros(0)
-        self._private = choosing.Private(private.starts, private.item, private.rating)
         self._sway = assumed.social_effect * (1 - assumed.trait_effect * lean("conformity"))
         self._temper = assumed.trait_effect * np.stack([lean("activity"), lean("diversity")], 1)
-        self._exit_rule = np.array(
-            [assumed.exit_rate, assumed.exit_fatigue, assumed.exit_boredom, assumed.exit_mood]
+        self._rules = feeling.Rules(
+            *(float(getattr(assumed, name)) for name in feeling.Rules._fields)
         )
         self._taste_key, self._mood_key = (
             draws.stream(mind.luck, use) for use in ("taste", "mood")
@@ -36,35 +39,39 @@ class FittedBrain(Brain):
         who, assumed = page.visitors, self.mind.assumptions
         recalled = feeling.recall(memory.records, who.row, memory.retrieve(who.row, page.items))
         watch_odds, rating_odds = self.taste.judge(who.user, page.items)
-        attention = feeling.attention(
-            recalled, page.items.shape[1], max_pages, assumed.fatigue_per_page,
-            assumed.fatigue_effect, assumed.position_effect,
+        shifts = attention.shifts(
+            page.number, page.items.shape[1], assumed.fatigue_per_page, assumed.fatigue_effect,
+            assumed.position_effect,
         )  # fmt: skip
         aligned, watched, rating, p_watch, expected = choosing.choose(
             self._taste_key, who.agent, who.user, page.items, watch_odds, rating_odds,
-            self.taste.aligned_above, self._levels, self._private, attention, page.displayed,
+            self.taste.aligned_above, self._levels, shifts, page.displayed,
             self.mind.average_ratings, self._sway,
         )  # fmt: skip
-        emotions, leaves = feeling.feel(
-            self._mood_key, who.agent, who.user, who.round, page.number, page.items, aligned,
-            watched, rating, self._levels, recalled, self._temper, assumed.fatigue_per_page,
-            self._exit_rule,
+        emotions, leaves, examined = feeling.feel(
+            self._mood_key, who.agent, who.user, who.round, page.number, page.early_exit, aligned,
+            watched, rating, self._levels, recalled, self._temper, self._rules,
         )  # fmt: skip
         failed = np.zeros(len(leaves), bool)
-        return Reaction(aligned, watched, rating, p_watch, expected, emotions, leaves, failed)
+        return Reaction(
+            aligned,
+            watched & examined,
+            rating,
+            p_watch,
+            expected,
+            emotions,
+            leaves,
+            failed,
+            examined=examined,
+        )
 
     def wanted(self, visitors: Visitors, memory: Memory) -> np.ndarray:
         """Its likeliest items among those that it has heard of, but does not remember being shown."""
         known, users = self.mind.knowledge, visitors.user
         famous = np.argsort(-known.log.popularity, kind="stable")[:HEARD_OF].astype(np.int32)
-        famous = np.tile(famous, (len(users), 1))
-        odds = self.taste.judge(users, famous)[0].reshape(famous.shape)
-        odds[known.log.find(users[:, None], famous) >= 0] = -np.inf
-        private = known.private.padded(users)[:, :HEARD_OF]
-        items = np.hstack([private, famous])
-        odds = np.hstack(
-            [np.where(private >= 0, 10 + draws.uniform(self._taste_key, private), -np.inf), odds]
-        )
+        items = np.tile(famous, (len(users), 1))
+        odds = self.taste.judge(users, items)[0].reshape(items.shape)
+        odds[known.log.find(users[:, None], items) >= 0] = -np.inf
         odds[(items[:, :, None] == memory.items(visitors.row)[:, None]).any(axis=2)] = -np.inf
         best = np.argsort(-odds, axis=1, kind="stable")[:, :WANTED]
         return np.take_along_axis(np.where(odds > -np.inf, items, -1), best, axis=1)

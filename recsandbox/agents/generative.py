@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, create_model
 
-from recsandbox.agents import feeling
+from recsandbox.agents import attention
 from recsandbox.agents.actions import Interview, Page, Reaction, Visitors
 from recsandbox.agents.brain import Brain, Mind
 from recsandbox.agents.critics import LLMCritic
@@ -57,8 +57,8 @@ class LLMBrain(Brain):
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
         who, did = page.visitors, self.start(page, memory, max_pages)
         strength = memory.retrieve(who.row, page.items)
-        fatigue = feeling.recall(memory.records, who.row, strength)[:, feeling.FATIGUE]
-        did.emotions[:, 2] = fatigue + self.mind.assumptions.fatigue_per_page * (1 - fatigue)
+        seen = page.number * page.items.shape[1]
+        did.emotions[:, 2] = attention.fatigue(self.mind.assumptions.fatigue_per_page, seen)
         did.feelings, did.failed[:] = np.full(page.items.shape, "", object), True
         asked = np.flatnonzero(self.voice.meet(who.user)).tolist()
         strongest = strength.max(axis=1)
@@ -120,15 +120,8 @@ class LLMBrain(Brain):
         )
 
     def _slot(self, page: Page, at: int, slot: int, did: Reaction) -> dict[str, Any]:
-        private, item = self.mind.knowledge.private, page.items[at, slot]
-        rows = private.rows_of(page.visitors.user[at])
-        known = private.rating[rows][private.item[rows] == item]
-        return {
-            "text": self.voice.item(item),
-            "average": number(page.displayed[at, slot]),
-            "known": len(known) > 0,
-            "rating": number(known[0]) if len(known) else "",
-        }
+        text = self.voice.item(page.items[at, slot])
+        return {"text": text, "average": number(page.displayed[at, slot])}
 
     def _take(self, page: Page, at: int, reply: Any, did: Reaction) -> None:
         assert did.feelings is not None

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
+from recsandbox.memory.records import Retention
 from recsandbox.support.settings import Settings
 
 Trait = Literal["activity", "conformity", "diversity"]
@@ -21,7 +22,11 @@ class AgentSettings(Settings):
     brain: Any = "fitted"
     """`fitted`, `llm`, `hybrid`, or your own: `file.py:Class`, `module:Class` or the class."""
     knows: Literal["train", "train+valid"] = "train+valid"
-    """The part of its user's log that an agent knows. `train` is the paper's protocol."""
+    """The part of its user's log that is the past: an agent knows it, and pages leave it out.
+    `train` is the paper's protocol."""
+    hold_out: Annotated[float, Field(ge=0, lt=1)] = 0
+    """A share of the users that the Gymnasium environment never draws. A run then simulates only
+    those, so that a policy is judged on users that it was not trained on."""
     memory: Literal["both", "factual", "emotional", "none"] = "both"
     """The kinds of memory that are kept."""
     calibrate: bool = True
@@ -48,13 +53,15 @@ class Assumptions(Settings):
     """What a ratings log cannot teach. These numbers are assumed, not measured."""
 
     position_effect: Effect = 0.15
-    """How much likelier than average the first slot is to be watched, and the last less so."""
+    """How much likelier than average the first slot is to be watched. The fourth, or a shorter
+    page's last, is as much less so, and so are all after it."""
     fatigue_per_page: Effect = 0.15
-    """The share of its remaining energy that an agent spends on a page."""
+    """The share of its remaining energy that an agent spends on a page of four. It is charged by
+    the item, so a page of eight costs as much as two."""
     fatigue_effect: Effect = 0.3
     """How much full fatigue lowers the chance of watching."""
     exit_rate: Annotated[float, Field(gt=0, lt=1)] = 0.05
-    """The chance that a fresh, unbored agent in a middling mood leaves after a page."""
+    """The chance that a fresh, unbored agent in a middling mood leaves after four items."""
     exit_fatigue: Weight = 3.0
     """Added to the log-odds of leaving at full fatigue."""
     exit_boredom: Weight = 1.0
@@ -65,3 +72,43 @@ class Assumptions(Settings):
     """How much more patient, easily bored or easily swayed a trait's top tier is than its middle."""
     social_effect: Effect = 0.3
     """The share of a change in an item's displayed rating that carries over to its audience."""
+    appeal: Effect = 0.15
+    """The satisfaction from an item that suits the agent but is not watched. A watched item with
+    the top rating gives 1."""
+    unrated_worth: Effect = 0.75
+    """The satisfaction from a watched item, where the log has no ratings."""
+    boredom_cost: Effect = 0.2
+    """The share of a page's satisfaction that full boredom takes away."""
+    last_page_weight: Effect = 0.2
+    """How much the last page counts in the exit score, beside the remembered session."""
+    memory_decay: Effect = 0.2
+    """The share of its strength that a memory loses with each page."""
+    reflection_decay: Effect = 0.25
+    """How fast a reflection ages, as a share of the pace of other memories."""
+    rest_pages: Weight = 5
+    """How much memories fade between two rounds, in pages."""
+    skip_importance: Effect = 0.7
+    """How strongly a skipped item is remembered. A watched one has 1."""
+    mood_carryover: Effect = 0.5
+    """How strongly a feeling colours a page that is unlike the one that caused it. A like page
+    has 1."""
+
+    def scaled(self, name: str, factor: float) -> float:
+        """An assumption times a factor, kept within what it may be."""
+        limits = type(self).model_fields[name].metadata
+        highest = next(
+            getattr(limit, "le", 0.99)
+            for limit in limits
+            if hasattr(limit, "le") or hasattr(limit, "lt")
+        )
+        return min(getattr(self, name) * factor, highest)
+
+    @property
+    def retention(self) -> Retention:
+        return Retention(
+            self.memory_decay,
+            self.reflection_decay,
+            float(self.rest_pages),
+            self.skip_importance,
+            self.mood_carryover,
+        )

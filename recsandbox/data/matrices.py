@@ -154,3 +154,9 @@ def alternating_least_squares(
         )
         model.fit(matrix, show_progress=False)
     return model.user_factors, model.item_factors
+
+
+def packed(items: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
+    """Each row with its -1s last, and shuffled if there is an `rng`."""
+    order = (items < 0) + (rng.random(items.shape) if rng else 0)
+    return np.take_along_axis(items, np.argsort(order, axis=1, kind="stable"), axis=1)

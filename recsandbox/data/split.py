@@ -19,9 +19,9 @@ class Knowledge:
     """All that agents may learn from. It holds no row of `test`."""
 
     log: Log
-    private: Log
-    """The rows of `log` that the platform has not seen."""
+    """The past: what each user has consumed. Pages leave it out."""
     platform: Log
+    """The part of it that recommenders are trained on."""
     scale: Scale | None
     by_time: bool
     known_share: float
@@ -45,13 +45,18 @@ class Split:
     """How the data was read, and what was dropped and why."""
 
     def knowledge(self, knows: Knows) -> Knowledge:
-        if knows == "train":
-            log, private, share = self.train, self.valid.take(np.arange(0)), self.shares[0]
-        else:
-            log, private, share = self.train + self.valid, self.valid, 1 - self.shares[2]
-        return Knowledge(
-            log, private, self.train, self.scale, self.by_time, share, self.random_sample
+        log, share = (
+            (self.train, self.shares[0]) if knows == "train" else (self.past, 1 - self.shares[2])
         )
+        return Knowledge(log, self.train, self.scale, self.by_time, share, self.random_sample)
+
+    def future(self, knows: Knows) -> Log:
+        """The rows that neither the agents nor the recommenders have seen."""
+        return self.held_out if knows == "train" else self.test
+
+    @cached_property
+    def past(self) -> Log:
+        return self.train + self.valid
 
     @cached_property
     def held_out(self) -> Log:

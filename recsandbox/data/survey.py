@@ -50,7 +50,7 @@ def describe(split: Split) -> list[str]:
         else "Genres: none, so diversity is left out",
         f"Split: {'by time' if split.by_time else 'at random'}, into {len(train):,} train, "
         f"{len(split.valid):,} valid and {len(split.test):,} test rows",
-        *filter(None, [too_thin(train + split.valid)]),
+        *filter(None, [too_thin(split.past)]),
     ]
 
 

@@ -32,9 +32,13 @@ class BrowsingModel(mesa.Model):
         session: SessionSettings,
         feed: Feed | None = None,
         display: Display | None = None,
+        extra_page: bool = False,
     ) -> None:
         super().__init__(rng=brain.mind.seed)
         self.brain, self.session, self.feed, self.display = brain, session, feed, display
+        self.extra_page = extra_page
+        """Whether an agent that is about to leave stays for one more page, once a session."""
+        self.consumed = brain.mind.knowledge.log
         count, slots = len(agents), session.page_size * session.max_pages
         self.rows = np.arange(count)
         self.agent_ids, self.users = agents.astype(np.int64), users.astype(np.int32)
@@ -46,7 +50,13 @@ class BrowsingModel(mesa.Model):
         self.ratings = np.full((count, slots), np.nan)
         self.watched_before = np.empty((count, 0), np.int32)
         capacity = session.rounds * (slots + session.max_pages + 1)
-        self.memory = Memory(count, capacity, brain.item_vectors, brain.mind.settings.memory)
+        self.memory = Memory(
+            count,
+            capacity,
+            brain.item_vectors,
+            brain.mind.settings.memory,
+            brain.mind.assumptions.retention,
+        )
         self.history: dict[str, list[Columns]] = {
             name: [] for name in ("impressions", "pages", "critiques", "sessions")
         }
@@ -76,10 +86,12 @@ class BrowsingModel(mesa.Model):
             self._critique(self.feed, self.active)
         if len(rows := self.active):
             self._serve(self.feed, rows)
-        if self.feed.listens and self.session.critiques == "leaving":
-            leaving = np.flatnonzero((self.ended == LEFT) & ~self._instructed)
-            self.ended[leaving], self._instructed[leaving] = BROWSING, True
-            self._critique(self.feed, leaving)
+        if self.extra_page:
+            has_next = self.pages < self.session.max_pages
+            leaving = np.flatnonzero((self.ended == LEFT) & has_next & ~self._stayed)
+            self.ended[leaving], self._stayed[leaving] = BROWSING, True
+            if self.feed.listens:
+                self._critique(self.feed, leaving)
         if not len(self.active):
             self.history["sessions"].append(self.close(self._in_round))
             more_rounds = self.round.max() < self.session.rounds
@@ -98,14 +110,15 @@ class BrowsingModel(mesa.Model):
         displayed = self.brain.mind.average_ratings[items]
         if self.display:
             displayed = self.display(visitors.agent, items, displayed)
-        page = Page(visitors, self.pages[rows] + 1, items, displayed)
+        page = Page(visitors, self.pages[rows] + 1, items, displayed, self.session.early_exit)
         did = self.brain.react(page, self.memory, self.session.max_pages)
+        seen = items if did.examined is None else np.where(did.examined, items, -1)
         _advance(
-            rows, items, did.watched, did.rating, did.emotions, did.leaves, did.failed,
+            rows, items, seen, did.watched, did.rating, did.emotions, did.leaves, did.failed,
             self.session.early_exit, self.pages, self.shown, self.watched, self.ratings,
             self.emotions, self.ended,
         )  # fmt: skip
-        self.memory.write(rows, items, did.watched, did.rating, did.emotions, did.thoughts)
+        self.memory.write(rows, seen, did.watched, did.rating, did.emotions, did.thoughts)
         return page, did
 
     def close(self, rows: np.ndarray) -> Columns:
@@ -151,12 +164,12 @@ class BrowsingModel(mesa.Model):
             -np.sort(-watched, axis=1)[:, :most] if most else watched[:, :0].copy()
         )
         self._in_round = np.flatnonzero(self.ended != FAILED)
-        self._instructed = np.zeros(len(self.rows), bool)
+        self._stayed = np.zeros(len(self.rows), bool)
         self.begin(self._in_round)
         feed.start_round(int(self.round.max()))
         if feed.static:
             whole_session = Request(
-                self.users, self.agent_ids, self.watched_before, self.shown.shape[1]
+                self.users, self.agent_ids, self.watched_before, self.shown.shape[1], self.consumed
             )
             self._queue = feed.serve(whole_session)
 
@@ -199,7 +212,13 @@ class BrowsingModel(mesa.Model):
             return items[rows, slots], None if propensity is None else propensity[rows, slots]
         exclude = np.hstack([self.watched_before[rows], self.shown[rows]])
         return feed.serve(
-            Request(self.users[rows], self.agent_ids[rows], exclude, self.session.page_size)
+            Request(
+                self.users[rows],
+                self.agent_ids[rows],
+                exclude,
+                self.session.page_size,
+                self.consumed,
+            )
         )
 
 
@@ -207,6 +226,7 @@ class BrowsingModel(mesa.Model):
 def _advance(
     rows: np.ndarray,
     items: np.ndarray,
+    seen: np.ndarray,
     watched: np.ndarray,
     ratings: np.ndarray,
     emotions: np.ndarray,
@@ -233,7 +253,8 @@ def _advance(
         for feeling in range(3):
             last_emotions[row, feeling] = emotions[at, feeling]
         pages[row] += 1
-        if pages[row] * size == all_shown.shape[1]:
-            ended[row] = PAGE_LIMIT
-        elif early_exit and leaves[at]:
+        is_last, leaving = pages[row] * size == all_shown.shape[1], early_exit and leaves[at]
+        if leaving and (not is_last or seen[at, -1] != items[at, -1]):
             ended[row] = LEFT
+        elif is_last:
+            ended[row] = PAGE_LIMIT

@@ -3,6 +3,7 @@
 import numpy as np
 
 from recsandbox.agents.brain import Brain
+from recsandbox.agents.settings import MOST_AGENTS
 from recsandbox.environments.browsing import BrowsingModel
 from recsandbox.environments.rewards import Reward
 from recsandbox.environments.settings import SessionSettings
@@ -14,31 +15,43 @@ class Episodes:
     """A row for each of several sessions that run side by side."""
 
     def __init__(
-        self, count: int, brain: Brain, session: SessionSettings, users: np.ndarray, reward: Reward
+        self,
+        count: int,
+        brain: Brain,
+        session: SessionSettings,
+        users: np.ndarray,
+        held_out: np.ndarray,
+        reward: Reward,
     ) -> None:
         nobody = np.zeros(count, int)
         self.model = BrowsingModel(nobody, nobody, brain, session)
         self.users, self.reward, self.log = users, reward, brain.mind.knowledge.platform
+        self.held_out = held_out
         self.last = np.zeros((count, 3, session.page_size), np.float32)
         """The last page's items, whether each was watched, and its rating or 0."""
 
     def restart(self, rows: np.ndarray, luck: np.ndarray, user_id: object = None) -> None:
-        """A new agent for each row. `luck` is a large random number for each, which becomes its id."""
+        """A new agent for each row. `luck` is a large random number for each.
+
+        Its id, and so its draws, are those of no agent of a run, so there are none to memorise.
+        """
         model = self.model
         if user_id is None:
             model.users[rows] = self.users[luck % len(self.users)]
-        elif user_id in self.log.user_ids:
-            model.users[rows] = self.log.user_ids.get_loc(user_id)
-        else:
+        elif user_id not in self.log.user_ids:
             raise RecsandboxError(f"The log has no user {user_id!r}. Pick one of log.user_ids.")
-        model.agent_ids[rows], model.round[rows] = luck, 0
+        elif (user := self.log.user_ids.get_loc(user_id)) in self.held_out:
+            raise RecsandboxError(f"User {user_id!r} is held out by agents.hold_out. Pick another.")
+        else:
+            model.users[rows] = user
+        model.agent_ids[rows], model.round[rows] = np.maximum(luck, MOST_AGENTS), 0
         model.memory.forget(rows)
         model.begin(rows)
         self.last[rows] = ((-1,), (0,), (0,))
 
     def show(self, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The reward for each page. An item that may not be shown leaves its slot empty."""
-        model, log = self.model, self.log
+        model, log = self.model, self.model.consumed
         if wanted.shape != (len(rows), model.session.page_size) or wanted.dtype.kind not in "iu":
             raise RecsandboxError(
                 f"A page is {model.session.page_size} whole numbers: rows of log.items."
@@ -58,7 +71,7 @@ class Episodes:
 
     def masks(self) -> np.ndarray:
         """Rows × items: which may be shown next."""
-        allowed = self.log.matrix[self.model.users].toarray() == 0
+        allowed = self.model.consumed.matrix[self.model.users].toarray() == 0
         rows, places = np.nonzero(self.model.shown >= 0)
         allowed[rows, self.model.shown[rows, places]] = False
         return allowed

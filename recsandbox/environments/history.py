@@ -33,6 +33,7 @@ def impressions(page: Page, reaction: Reaction, propensity: np.ndarray | None) -
         "expected_rating": reaction.expected_rating.astype(np.float32),
         "rating": np.where(reaction.watched, reaction.rating, np.nan),
         "would_rate": reaction.rating,
+        "examined": page.items >= 0 if reaction.examined is None else reaction.examined,
     }
     if propensity is not None:
         columns["propensity"] = propensity

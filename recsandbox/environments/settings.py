@@ -18,6 +18,6 @@ class SessionSettings(Settings):
     """Whether agents may leave before the last page."""
     critiques: Literal["never", "leaving", "always"] = "leaving"
     """When agents tell a recommender that listens what they want. On `leaving`, they do so once a
-    session, and it gets one more page."""
+    session and stay for one more page, which its rivals then get too."""
     rounds: Annotated[int, Field(ge=1, le=100)] = 1
     """Sessions for each agent. Memory carries over, and watched items never return."""

@@ -24,7 +24,8 @@ def visits(
     shown: dict[tuple[int, int], list[Row]] = defaultdict(list)
     felt: dict[int, list[Row]] = defaultdict(list)
     for row in impressions:
-        shown[row["round"], row["page"]].append(row)
+        if row.get("examined", True):
+            shown[row["round"], row["page"]].append(row)
     for row in pages:
         felt[row["round"]].append(row)
     return [_visit(session, felt[session["round"]], shown, memory, assumed) for session in sessions]

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from recsandbox.environments.browsing import Display
 from recsandbox.experiments.lab import Lab
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.statistics import Estimate, pooled
+from recsandbox.experiments.trial import Trial
 from recsandbox.recommenders.feed import Feed
 from recsandbox.recommenders.layers import Promoted, Shuffled
 from recsandbox.recommenders.spec import RecommenderSpec
@@ -21,8 +23,8 @@ Pair = tuple[Estimate, Estimate]
 class Interventions:
     lab: Lab
     spec: RecommenderSpec
-    logged: pd.DataFrame
-    """The impressions with no intervention."""
+    logged: Trial
+    """The trial with no intervention."""
 
     def force_exposure(self, items: pd.DataFrame) -> Pair:
         """Views for each further exposure."""
@@ -31,23 +33,34 @@ class Interventions:
 
     def promote(self, item: int) -> Pair:
         """The share who watch one item."""
-        organic = self.logged[self.logged["item"] == item]
-        observed = self.lab.mean(organic["watched"], organic["user"])
+        observed = _over_seeds(
+            self.logged, lambda shown: self._watch_rate(shown[shown["item"] == item])
+        )
         return observed, self._watch_rate_when_promoted("one item promoted", np.array([item]))
 
     def shuffle_slots(self) -> Pair:
         """How much likelier the first slot is to be watched than the last."""
         size, seed = self.lab.config.session.page_size, self.lab.config.seed
         shuffled = self._run("slots shuffled", lambda feed: Shuffled(feed, size, seed))
-        return first_less_last(self.lab, self.logged, size), first_less_last(
-            self.lab, shuffled, size
-        )
+        measure = partial(first_less_last, self.lab, page_size=size)
+        return _over_seeds(self.logged, measure), _over_seeds(shuffled, measure)
 
     def raise_displayed(self, step: float) -> dict[str, Pair]:
         """The change in watching and in rating when every displayed average rises by `step`."""
-        lab = self.lab
         raised = self._run("displayed rating raised", display=lambda _, __, shown: shown + step)
-        both = self.logged.merge(raised, on=["agent_id", "round", "item"], suffixes=("", "_after"))
+        found = pooled(
+            [
+                self._swayed(before.frame("impressions"), after.frame("impressions"), step)
+                for before, after in zip(self.logged.replicates, raised.replicates, strict=True)
+            ]
+        )
+        return {name: (found[name, "observed"], found[name, "caused"]) for name, _ in found}
+
+    def _swayed(
+        self, logged: pd.DataFrame, raised: pd.DataFrame, step: float
+    ) -> dict[tuple[str, str], Estimate]:
+        lab = self.lab
+        both = logged.merge(raised, on=["agent_id", "round", "item"], suffixes=("", "_after"))
         quality = lab.mind.average_ratings[both["item"]] / step
         tiers = lab.mind.profiles.tiers["conformity"][both["user"]]
         outcomes = {"watching": ("watched", tiers > 0), "rating": ("would_rate", tiers > 0)}
@@ -58,32 +71,39 @@ class Interventions:
         for name, (column, rows) in outcomes.items():
             before, after = (both.loc[rows, c].astype(float) for c in (column, f"{column}_after"))
             users = both.loc[rows, "user"].to_numpy()
-            found[name] = (
-                Estimate.slope(quality[rows], before, users, lab.split.train.shape[0]),
-                lab.mean(after - before, users),
+            found[name, "observed"] = Estimate.slope(
+                quality[rows], before, users, lab.split.train.shape[0]
             )
+            found[name, "caused"] = lab.mean(after - before, users)
         return found
 
+    def _watch_rate(self, shown: pd.DataFrame) -> Estimate:
+        return self.lab.mean(shown["watched"], shown["user"])
+
     def _watch_rate_when_promoted(self, condition: str, pool: np.ndarray) -> Estimate:
-        shown = self._run(condition, lambda feed: Promoted(feed, pool, self.lab.config.seed))
-        first = shown[(shown["page"] == 1) & (shown["slot"] == 1)]
-        promoted = first[
-            first["item"]
-            == Promoted.item_for(pool, self.lab.config.seed, first["agent_id"].to_numpy())
-        ]
-        return self.lab.mean(promoted["watched"], promoted["user"])
+        seed = self.lab.config.seed
+
+        def measure(shown: pd.DataFrame) -> Estimate:
+            first = shown[(shown["page"] == 1) & (shown["slot"] == 1)]
+            promoted = Promoted.item_for(pool, seed, first["agent_id"].to_numpy())
+            return self._watch_rate(first[first["item"] == promoted])
+
+        return _over_seeds(self._run(condition, lambda feed: Promoted(feed, pool, seed)), measure)
 
     def _run(
         self,
         condition: str,
         wrap: Callable[[Feed], Feed] = lambda feed: feed,
         display: Display | None = None,
-    ) -> pd.DataFrame:
+    ) -> Trial:
         lab = self.lab.vary(condition)
-        trial = lab.simulate(
+        return lab.simulate(
             self.spec, lambda seed: wrap(lab.fit(self.spec, seed)), display, offline=False
         )
-        return trial.frame("impressions")
+
+
+def _over_seeds(trial: Trial, measure: Callable[[pd.DataFrame], Estimate]) -> Estimate:
+    return Estimate.over_seeds([measure(each.frame("impressions")) for each in trial.replicates])
 
 
 def first_less_last(lab: Lab, shown: pd.DataFrame, page_size: int) -> Estimate:

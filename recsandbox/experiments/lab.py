@@ -4,6 +4,7 @@ import copy
 import math
 import shutil
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,17 +20,17 @@ from recsandbox.data.log import Log
 from recsandbox.data.split import Split
 from recsandbox.environments.browsing import Display
 from recsandbox.environments.history import FAILED
-from recsandbox.experiments import metrics
+from recsandbox.experiments import held_out, metrics
 from recsandbox.experiments.config import Config
 from recsandbox.experiments.folder import RunFolder
-from recsandbox.experiments.shards import Crowd, Job
+from recsandbox.experiments.shards import Crowd, Job, held_out_users
 from recsandbox.experiments.statistics import Estimate
 from recsandbox.experiments.trial import Replicate, Trial
 from recsandbox.experiments.workshop import Workshop
 from recsandbox.recommenders.feed import Feed, Request
-from recsandbox.recommenders.layers import Fixed, SetAside
+from recsandbox.recommenders.layers import Fixed
 from recsandbox.recommenders.spec import RecommenderSpec
-from recsandbox.support import draws, plugins, progress
+from recsandbox.support import plugins, progress
 from recsandbox.support.errors import ConfigError, RecommenderError
 from recsandbox.support.storage import code_digest, digest
 
@@ -77,7 +78,7 @@ class Lab:
 
     def release(self) -> None:
         """Drop what was made from the config, to be made again when it is needed."""
-        for made in ("split", "mind", "brain", "crowd"):
+        for made in ("split", "mind", "brain", "unlisted", "crowd"):
             vars(self).pop(made, None)
 
     @cached_property
@@ -115,9 +116,37 @@ class Lab:
         return brain
 
     @cached_property
+    def unlisted(self) -> dict[str, np.ndarray]:
+        """For each rankings file that misses some users, their rows."""
+        found = {}
+        for spec in self.config.recommenders:
+            with suppress(RecommenderError):  # its trial reports that, and spares the others
+                found[spec.name] = spec.unlisted_users(self.split.train)
+        return {name: users for name, users in found.items() if len(users)}
+
+    @cached_property
     def crowd(self) -> Crowd:
-        ids, count = self.split.train.user_ids, self.config.agents.count
-        return Crowd.of(len(ids) if count == "all" else count, draws.id_keys(ids), self.config.seed)
+        """Agents for the users that every recommender can serve, so that all meet the same ones."""
+        ids, agents, seed = self.split.train.user_ids, self.config.agents, self.config.seed
+        eligible = held_out_users(ids, seed, agents.hold_out or 1)
+        if not eligible.any():
+            raise ConfigError("agents.hold_out holds out none of these users. Raise it.")
+        for users in self.unlisted.values():
+            eligible[users] = False
+        if not eligible.any():
+            raise ConfigError(
+                f"No user to simulate has a list in {' and in '.join(self.unlisted)}. "
+                "List the same users in each."
+            )
+        return Crowd.of(agents.count, ids, seed, eligible)
+
+    @property
+    def extra_page(self) -> bool:
+        """A listener gets one more page from an agent that is leaving, and so must its rivals."""
+        config = self.config
+        return config.session.critiques == "leaving" and any(
+            spec.listens for spec in config.recommenders
+        )
 
     def fit(self, spec: RecommenderSpec, replicate: int = 0, grown: Log | None = None) -> Feed:
         """The recommender, trained on train or on `grown`, which is train and more."""
@@ -131,11 +160,12 @@ class Lab:
 
     def train_ahead(self) -> None:
         for spec in self.config.recommenders:
-            for seed in range(self._seeds(spec)):
+            for seed in range(self.seeds(spec)):
                 if not self._parts(spec.name, spec.fingerprint(), seed).exists():
                     self.workshop.train_ahead(spec, self.split.train, self.config.seed, seed)
 
-    def _seeds(self, spec: RecommenderSpec) -> int:
+    def seeds(self, spec: RecommenderSpec) -> int:
+        """How many times a recommender is trained."""
         return self.config.training_seeds if spec.takes_seed else 1
 
     def _parts(self, name: str, code: str, seed: int) -> Path:
@@ -184,11 +214,11 @@ class Lab:
 
         `make` gives the feed for each training seed, if it is not just `spec` fitted on train.
         """
-        seeds = self._seeds(spec)
+        seeds = self.seeds(spec)
         trial = self.trial(
             spec.name, make or partial(self.fit, spec), spec.fingerprint(), seeds, display, offline
         )
-        trial.seeded = spec.takes_seed
+        trial.seeded, trial.sees_only_train = spec.takes_seed, spec.sees_only_train
         return trial
 
     def trial(
@@ -216,13 +246,15 @@ class Lab:
             )
             for seed in range(seeds)
         ]
-        self.trials.append(Trial(name, self.condition, self.split, replicates, self.cell))
+        self.trials.append(
+            Trial(name, self.condition, self.split, self.config, replicates, self.cell)
+        )
         if self.brain_class.uses_llm:
             self._check_failures(self.trials[-1])
         return self.trials[-1]
 
     def _check_failures(self, trial: Trial) -> None:
-        ended = pd.concat(replicate.frame("sessions")["ended"] for replicate in trial.replicates)
+        ended = trial.frame("sessions")["ended"]
         if (ended == FAILED).mean() > self.config.llm.max_failure_share:
             for replicate in trial.replicates:
                 shutil.rmtree(replicate.folder)
@@ -237,24 +269,40 @@ class Lab:
         display: Display | None,
         offline: bool,
     ) -> Replicate:
-        in_shards = Replicate(folder, self.crowd.shards(self.config.execution.batch_size))
-        together = Replicate(folder, self.crowd.shards(self.crowd.count))
-        for stored in (in_shards, together):
-            if all(stored.path("sessions", shard).exists() for shard in stored.shards):
-                return stored
-        feed = make()
-        replicate = together if feed.shares_learning else in_shards
-        job = Job(self.crowd, self.brain, self.config.session, feed, display)
-        if offline:
-            with progress.stage(f"Scoring {label} offline", self.seconds):
-                replicate.write("top", self._top(feed))
-        with progress.stage(f"Browsing {label}", self.seconds):
+        replicate = self._stored(folder, self.crowd)
+        if not replicate or (offline and not replicate.path("top").exists()):
+            feed = make()
+            job = Job(self.crowd, self.brain, self.config.session, feed, display, self.extra_page)
+            if offline:
+                with progress.stage(f"Scoring {label} offline", self.seconds):
+                    fresh, top = held_out.fresh_copy(feed), self._top(feed)
+            replicate = self._browse(folder, job, f"Browsing {label}")
+            if offline:
+                if fresh:  # last, so that no held-out row can reach the agents' pages
+                    people = held_out.HeldOutResponses(
+                        self.mind, self.split.future(self.config.agents.knows)
+                    )
+                    job = Job(self.crowd.without_clones(), people, self.config.session, fresh)
+                    self._browse(folder / "held-out", job, f"Scoring {label} offline")
+                replicate.write("top", top)
+        replicate.held_out = self._stored(folder / "held-out", self.crowd.without_clones())
+        return replicate
+
+    def _stored(self, folder: Path, crowd: Crowd) -> Replicate | None:
+        sizes = self.config.execution.batch_size, crowd.count
+        candidates = (Replicate(folder, crowd.shards(size)) for size in sizes)
+        return next((stored for stored in candidates if stored.is_whole), None)
+
+    def _browse(self, folder: Path, job: Job, stage: str) -> Replicate:
+        size = job.crowd.count if job.feed.shares_learning else self.config.execution.batch_size
+        replicate = Replicate(folder, job.crowd.shards(size))
+        with progress.stage(stage, self.seconds):
             left = [s for s in replicate.shards if not replicate.path("sessions", s).exists()]
             for shard in self.workshop.browse(job, left, replicate.store):
-                progress.report(shard.stop, self.crowd.count, "agents")
+                progress.report(shard.stop, job.crowd.count, "agents")
         return replicate
 
     def _top(self, feed: Feed) -> pa.Table:
         users = np.union1d(self.crowd.users, self.crowd.order[:OFFLINE_USERS]).astype(np.int32)
-        top = SetAside(feed, self.split.valid).rank(Request.outside_sessions(users, metrics.K))
+        top = feed.rank(Request.outside_sessions(users, metrics.K, self.split.past))
         return pa.table({"user": users} | {str(rank): items for rank, items in enumerate(top.T)})

@@ -20,6 +20,7 @@ MEANINGS = {
     f"recall@{K}": f"share of test items in the top {K} (offline)",
     f"ndcg@{K}": "recall that rewards higher ranks (offline)",
 }
+OFFLINE = (f"recall@{K}", f"ndcg@{K}")
 NEED_RATINGS = ("n_like", "p_like", "mean_rating")
 
 

@@ -1,6 +1,6 @@
 """Writing a run's tables: in the user's own ids, whole or not at all."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from recsandbox.data.log import Log
 from recsandbox.environments.history import ENDINGS
 from recsandbox.experiments.trial import STORED, Trial
 from recsandbox.support.storage import replacing
@@ -33,6 +34,13 @@ def metrics_table(trials: Sequence[Trial]) -> pd.DataFrame:
     ]
     return pd.DataFrame(
         rows, columns=["recommender", "condition", "metric", "value", "low", "high"]
+    )
+
+
+def unlisted_table(unlisted: Mapping[str, np.ndarray], log: Log) -> pd.DataFrame:
+    return pd.concat(
+        pd.DataFrame({"recommender": name, "user_id": log.user_ids[users]})
+        for name, users in unlisted.items()
     )
 
 

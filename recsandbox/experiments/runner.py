@@ -79,6 +79,8 @@ def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
         findings = findings_of(study, lab)
         if lab.workshop.clients or (lab.trials and lab.brain_class.uses_llm):
             lab.tables["usage"] = spending.usage(lab)
+        if lab.trials and lab.unlisted:
+            lab.tables["unlisted_users"] = publishing.unlisted_table(lab.unlisted, lab.split.train)
         with progress.stage("Writing the tables", lab.seconds):
             publishing.publish_trials(lab.trials, folder.path)
             tables = {"metrics": publishing.metrics_table(lab.trials)} | lab.tables

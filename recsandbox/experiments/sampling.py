@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.data.log import Log
+from recsandbox.data.matrices import packed
 from recsandbox.support import draws
 
 
@@ -25,12 +26,6 @@ def other_items(
     return packed(np.where(usable & (usable.cumsum(axis=1) <= counts[:, None]), drawn, -1))[
         :, :width
     ]
-
-
-def packed(items: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
-    """Each row with its -1s last, and shuffled if there is an `rng`."""
-    order = (items < 0) + (rng.random(items.shape) if rng else 0)
-    return np.take_along_axis(items, np.argsort(order, axis=1, kind="stable"), axis=1)
 
 
 def as_many_as_watched(shown: pd.DataFrame, seed: int) -> np.ndarray:

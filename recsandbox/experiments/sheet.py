@@ -1,9 +1,11 @@
 """A study's estimates by label, as a table to store and a table to show."""
 
+from collections import defaultdict
+
 import pandas as pd
 
 from recsandbox.experiments.report.findings import Table, figure
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.statistics import Estimate, corrected
 
 
 class Sheet(dict[tuple[str, ...], Estimate]):
@@ -11,6 +13,17 @@ class Sheet(dict[tuple[str, ...], Estimate]):
 
     def __init__(self, *labels: str) -> None:
         self.labels = labels
+
+    def correct(self, over: str) -> None:
+        """Correct together the differences whose keys differ only in the label `over`."""
+        at, families = (
+            self.labels.index(over),
+            defaultdict[tuple[str, ...], list[tuple[str, ...]]](list),
+        )
+        for key in self:
+            families[key[:at] + key[at + 1 :]].append(key)
+        for keys in families.values():
+            self.update(corrected({key: self[key] for key in keys}))
 
     def frame(self) -> pd.DataFrame:
         rows = [

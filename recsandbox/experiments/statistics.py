@@ -1,17 +1,19 @@
 """Means with intervals whose unit is the real user, and paired differences between them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 LEVEL = 0.95
-TRAINING_LUCK = 0.015
-"""How far a metric moves from one training seed to the next, as a share of itself."""
+FEWEST_USERS = 30
+"""With fewer, the spread of their values says too little about its own error."""
+
+Key = TypeVar("Key")
 
 
 @dataclass(eq=False)
@@ -27,8 +29,8 @@ class Estimate:
     """Training seeds × users: how far each user pulls that mean."""
     present: np.ndarray
     """Which users have any value."""
-    allowance: float = 0.0
-    """Variance from the luck of training that was not measured. It enters `p_value` alone."""
+    tests: float = 1
+    """The factor by which other tests raise its p-value. The interval widens to agree."""
 
     @classmethod
     def of(cls, values: ArrayLike, users: np.ndarray, size: int) -> Self:
@@ -52,10 +54,6 @@ class Estimate:
         slope = xs @ ys / (xs @ xs)
         return cls.of(slope + xs * (ys - slope * xs) / (xs**2).mean(), users[known], size)
 
-    def trained_once(self) -> "Estimate":
-        """For one training of a model that another seed would have made a little different."""
-        return replace(self, allowance=(TRAINING_LUCK * self.value) ** 2)
-
     def root(self) -> "Estimate":
         """The square root, by the delta method."""
         roots = np.sqrt(self.by_seed)
@@ -67,19 +65,30 @@ class Estimate:
             np.concatenate([estimate.by_seed for estimate in estimates]),
             np.vstack([estimate.influence for estimate in estimates]),
             np.any([estimate.present for estimate in estimates], axis=0),
-            # A few seeds measure their own spread poorly, so the allowance fades and does not vanish.
-            estimates[0].allowance / len(estimates) ** 2,
         )
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The difference, paired by user."""
         present = self.present | other.present
-        return Estimate(
-            self.by_seed - other.by_seed,
-            self.influence - other.influence,
-            present,
-            self.allowance + other.allowance,
-        )
+        return Estimate(self.by_seed - other.by_seed, self.influence - other.influence, present)
+
+    def __truediv__(self, other: "Estimate") -> "Estimate":
+        """The ratio, paired by user, by the delta method."""
+        below = np.where(other.by_seed == 0, np.nan, other.by_seed)
+        ratios = self.by_seed / below
+        influence = (self.influence - ratios[:, None] * other.influence) / below[:, None]
+        return Estimate(ratios, influence, self.present | other.present)
+
+    def unpaired_less(self, other: "Estimate") -> "Estimate":
+        """The difference from an estimate over other units, such as items."""
+        seeds = max(len(self.by_seed), len(other.by_seed))
+        sides = (self.influence, -other.influence)
+        influence = np.hstack([np.broadcast_to(side, (seeds, side.shape[1])) for side in sides])
+        return Estimate(self.by_seed - other.by_seed, influence, np.r_[self.present, other.present])
+
+    def resampled(self, counts: np.ndarray) -> np.ndarray:
+        """Its value for each row of `counts`, which says how often each user is drawn."""
+        return self.value + counts @ self.influence.mean(axis=0)
 
     @property
     def value(self) -> float:
@@ -97,6 +106,8 @@ class Estimate:
             return np.nan, 1
         shared = self.influence.mean(axis=0)
         of_users = shared @ shared * users / (users - 1)
+        if of_users < 1e-24 and users < FEWEST_USERS:  # a few can agree by chance
+            return np.nan, 1
         if seeds == 1 or not of_users:
             return float(np.sqrt(of_users)), users - 1
         # Part of the spread between seeds is user-level noise, which is already counted.
@@ -112,7 +123,7 @@ class Estimate:
 
     @property
     def margin(self) -> float:
-        return float(special.stdtrit(self._error[1], (1 + LEVEL) / 2) * self.error)
+        return float(special.stdtrit(self._error[1], 1 - (1 - LEVEL) / 2 / self.tests) * self.error)
 
     @property
     def low(self) -> float:
@@ -127,8 +138,9 @@ class Estimate:
         """Two-sided, against a true value of zero."""
         if not self.error > 0:
             return float(np.isnan(self.error) or self.value == 0)
-        spread = np.sqrt(self.error**2 + self.allowance)
-        return float(2 * special.stdtr(self._error[1], -abs(self.value) / spread))
+        return min(
+            self.tests * 2 * float(special.stdtr(self._error[1], -abs(self.value) / self.error)), 1
+        )
 
     @property
     def sign(self) -> int:
@@ -139,10 +151,22 @@ class Estimate:
         return {"value": self.value, "low": self.low, "high": self.high}
 
 
-def holm(p_values: Sequence[float]) -> np.ndarray:
-    """P-values adjusted so that the chance of any false finding stays at the stated level."""
-    order = np.argsort(p_values, kind="stable")
-    adjusted = np.empty(len(order))
-    scaled = np.asarray(p_values, dtype=float)[order] * np.arange(len(order), 0, -1)
-    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
-    return adjusted
+def corrected(differences: Mapping[Key, Estimate]) -> dict[Key, Estimate]:
+    """Differences that one finding reads together, with Holm's correction.
+
+    This is the one rule of significance: a difference counts if its `sign` is not 0, which is
+    exactly when its `p_value` is under 0.05. The chance of any false finding is then at most 5%.
+    """
+    found, highest = dict(differences), 0.0
+    p_values = {key: replace(gap, tests=1).p_value for key, gap in found.items()}
+    for rank, key in enumerate(sorted(found, key=p_values.__getitem__)):
+        p, left = p_values[key], len(found) - rank
+        highest = max(highest, p * left)
+        found[key] = replace(found[key], tests=highest / p if p else left)
+    return found
+
+
+def pooled(seeds: Sequence[Mapping[Key, Estimate]]) -> dict[Key, Estimate]:
+    """Each estimate over all training seeds, from a set of them for each seed."""
+    shared = [key for key in seeds[0] if all(key in each for each in seeds)]
+    return {key: Estimate.over_seeds([each[key] for each in seeds]) for key in shared}

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from recsandbox.experiments import verdict
+from recsandbox.data import survey
+from recsandbox.experiments import comparison, verdict
 from recsandbox.experiments.config import Config
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report.findings import Findings, Section, Table
 from recsandbox.experiments.sheet import Sheet
-from recsandbox.experiments.statistics import Estimate
 from recsandbox.experiments.studies import Study, findings_of, study_of
 from recsandbox.experiments.studies.compare import Compare, primary_metric
 from recsandbox.experiments.trial import Trial
@@ -100,29 +100,27 @@ class Sweep(Study):
 def _pooled(lab: Lab, compared: list[Lab]) -> tuple[str, Table]:
     """Cells that differ only in their seed, and have the same users, are one setting."""
     metric = primary_metric(compared[0], getattr(study_of(compared[0].config), "metric", None))
-    groups: dict[tuple[str, str], list[Trial]] = {}
+    groups: dict[str, list[Trial]] = {}
     for trial in lab.trials:
         same_users = trial.split.train.user_ids.equals(lab.split.train.user_ids)
         setting = ", ".join(
             part for part in trial.cell.split(", ") if not (same_users and part.startswith("seed="))
         )
         if metric in trial.metrics:
-            groups.setdefault((setting or "all seeds", trial.recommender), []).append(trial)
-    sheet = Sheet("setting", "recommender")
-    for key, trials in groups.items():
-        sheet[key] = (
-            trials[0].metrics[metric]
-            if len(trials) == 1
-            else Estimate.over_seeds([t.metrics[metric] for t in trials])
-        )
-    lab.tables["sweep"] = sheet.frame().assign(metric=metric)
-    settings = dict.fromkeys(setting for setting, _ in sheet)
-    sentences = {
-        s: verdict.sentence({name: e for (at, name), e in sheet.items() if at == s}, metric)
-        for s in settings
+            groups.setdefault(setting or "all seeds", []).append(trial)
+    settings = {
+        setting: comparison.compare(trials, not survey.too_thin(trials[0].split.past))[metric]
+        for setting, trials in groups.items()
     }
-    counts = pd.Series(sentences).value_counts()
-    summary = f"In {counts.iloc[0]} of {len(settings)} settings: {counts.index[0]}"
+    sheet = Sheet("setting", "recommender")
+    for setting, found in settings.items():
+        sheet.update({(setting, name): score for name, score in found.scores.items()})
+    lab.tables["sweep"] = sheet.frame().assign(metric=metric)
+    counts = pd.Series([verdict.headline(found) for found in settings.values()]).value_counts()
+    suspicions = next(filter(None, map(verdict.suspicions, settings.values())), [])
+    summary = " ".join(
+        [f"In {counts.iloc[0]} of {len(settings)} settings: {counts.index[0]}", *suspicions]
+    )
     return summary, sheet.table(
         metric, "Over all of a setting's seeds, which its interval covers.", headline=True
     )

@@ -8,10 +8,12 @@ from recsandbox.environments.episodes import Episodes
 from recsandbox.environments.rewards import Reward, reward_of
 from recsandbox.experiments.config import Source, read_config
 from recsandbox.experiments.lab import Lab
+from recsandbox.experiments.shards import Crowd, held_out_users
 from recsandbox.experiments.studies import study_of
 from recsandbox.recommenders import check as conformance
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import plugins
+from recsandbox.support.errors import ConfigError
 
 if TYPE_CHECKING:
     from recsandbox.environments.gym import BrowseEnv, BrowseVectorEnv
@@ -49,4 +51,9 @@ def _episodes(count: int, source: Source | None, reward: str | Reward | None) ->
     lab = Lab(read_config(source or {}))
     study_of(lab.config)  # refuses a misspelt section
     chosen = reward_of(reward, lab.mind)
-    return Episodes(count, lab.brain, lab.config.session, lab.crowd.users, chosen)
+    ids, agents, seed = lab.split.train.user_ids, lab.config.agents, lab.config.seed
+    held_out = held_out_users(ids, seed, agents.hold_out)
+    if held_out.all():
+        raise ConfigError("agents.hold_out leaves no user to train on. Lower it.")
+    users = Crowd.of(agents.count, ids, seed, ~held_out).users
+    return Episodes(count, lab.brain, lab.config.session, users, held_out.nonzero()[0], chosen)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,23 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import feather
 
+from recsandbox.data.log import Log
 from recsandbox.data.split import Split
 from recsandbox.experiments import metrics
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.config import Config
+from recsandbox.experiments.statistics import Estimate, pooled
 from recsandbox.support.storage import replacing
 
 TABLES = ("impressions", "pages", "sessions")
 STORED = ("critiques", *TABLES)
 """In the order of writing, so that a shard with a sessions file is whole."""
+SAMPLED_AGENTS = 8000
+EMPTY: dict[str, dict[str, type]] = {
+    "impressions": dict.fromkeys(("round", "agent_id", "user", "page", "slot", "item"), int)
+    | dict.fromkeys(("aligned", "watched", "examined"), bool)
+    | dict.fromkeys(("p_watch", "expected_rating", "rating", "would_rate"), np.float32)
+}
+"""The columns of a table with no rows, as when a recommender has nothing to show anyone."""
 
 
 @dataclass(eq=False)
@@ -26,6 +36,8 @@ class Replicate:
 
     folder: Path
     shards: list[range]
+    held_out: "Replicate | None" = None
+    """The same recommender, answered by what the users really did."""
 
     def path(self, table: str, shard: range | None = None) -> Path:
         span = "" if shard is None else f"{shard.start}-{shard.stop}."
@@ -43,8 +55,22 @@ class Replicate:
         stored = (feather.read_table(self.path(table, shard)) for shard in self.shards)
         return (part for part in stored if len(part))
 
-    def frame(self, table: str) -> pd.DataFrame:
-        parts = list(self.read(table)) or [pa.table({})]
+    @property
+    def is_whole(self) -> bool:
+        return all(self.path("sessions", shard).exists() for shard in self.shards)
+
+    def frame(self, table: str, agents: range | None = None) -> pd.DataFrame:
+        """A table with row numbers for users and items: of some agents, or by default of all."""
+        if agents is None:
+            parts = list(self.read(table))
+        else:
+            shards = [shard for shard in self.shards if shard.start < agents.stop]
+            read = Replicate(self.folder, shards).read(table)
+            parts = [part.filter(_among(part["agent_id"].to_numpy(), agents)) for part in read]
+        if not parts:
+            return pd.DataFrame(
+                {name: np.zeros(0, kind) for name, kind in EMPTY.get(table, {}).items()}
+            )
         return pa.concat_tables(parts, promote_options="default").to_pandas()
 
     def top(self) -> tuple[np.ndarray, np.ndarray]:
@@ -58,10 +84,18 @@ class Trial:
     recommender: str
     condition: str
     split: Split
+    config: Config
     replicates: list[Replicate]
     cell: str = ""
     seeded: bool = False
     """Whether its results depend on a training seed."""
+    sees_only_train: bool = False
+    """Whether the recommender is certain not to have seen held-out rows."""
+
+    @property
+    def future(self) -> Log:
+        """What the users did that the agents do not know."""
+        return self.split.future(self.config.agents.knows)
 
     @property
     def setting(self) -> str:
@@ -71,22 +105,22 @@ class Trial:
             or "origin"
         )
 
-    def frame(self, table: str, most_agents: int | None = None) -> pd.DataFrame:
-        """`impressions`, `pages` or `sessions` under the first training seed, with row numbers."""
-        first = self.replicates[0]
-        shards = [shard for shard in first.shards if shard.start < (most_agents or np.inf)]
-        rows = Replicate(first.folder, shards).frame(table)
-        return rows[rows["agent_id"] < most_agents] if most_agents and len(rows) else rows
+    def frame(self, table: str) -> pd.DataFrame:
+        """`impressions`, `pages` or `sessions` under all training seeds, with row numbers."""
+        return pd.concat([each.frame(table) for each in self.replicates], ignore_index=True)
+
+    def sample(self) -> pd.DataFrame:
+        """The examined impressions of some thousands of agents, spread over all users and seeds."""
+        count = self.replicates[0].shards[-1].stop
+        agents = range(0, count, ceil(count / SAMPLED_AGENTS))
+        shown = pd.concat(
+            [each.frame("impressions", agents) for each in self.replicates], ignore_index=True
+        )
+        return shown[shown["examined"]]
 
     @cached_property
     def metrics(self) -> dict[str, Estimate]:
-        each = [self._measure(replicate) for replicate in self.replicates]
-        if self.seeded:
-            each = [
-                {name: estimate.trained_once() for name, estimate in found.items()}
-                for found in each
-            ]
-        return {name: Estimate.over_seeds([found[name] for found in each]) for name in each[0]}
+        return pooled([self._measure(replicate) for replicate in self.replicates])
 
     def _measure(self, replicate: Replicate) -> dict[str, Estimate]:
         sessions, size = replicate.frame("sessions"), self.split.train.shape[0]
@@ -99,3 +133,7 @@ class Trial:
             for name, values in metrics.offline(users, top, self.split.test).items():
                 found[name] = Estimate.of(values, users, size)
         return found
+
+
+def _among(ids: np.ndarray, agents: range) -> np.ndarray:
+    return (ids < agents.stop) & (ids % agents.step == 0)

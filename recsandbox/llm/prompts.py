@@ -12,6 +12,12 @@ from recsandbox.support.errors import ConfigError, one_line, suggest
 BUILT_IN = Path(__file__).with_name("templates")
 
 
+class _Missing(jinja2.StrictUndefined):
+    """A template may test for a value that it is not given, but may not print one."""
+
+    __bool__ = jinja2.Undefined.__bool__  # type: ignore[assignment]
+
+
 class Prompts:
     def __init__(self, replacements: str | None) -> None:
         folders = [BUILT_IN]
@@ -30,7 +36,7 @@ class Prompts:
             folders.insert(0, Path(replacements))
         self._templates = SandboxedEnvironment(
             loader=jinja2.FileSystemLoader(folders),
-            undefined=jinja2.StrictUndefined,
+            undefined=_Missing,
             trim_blocks=True,
             auto_reload=False,
         )

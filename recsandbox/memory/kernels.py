@@ -17,16 +17,9 @@ from recsandbox.memory.records import (
     TIME,
     WATCHED,
     Records,
+    Retention,
 )
 from recsandbox.support.compiled import inline, kernel
-
-REST = 5
-"""The time between two rounds, in pages."""
-RECENCY = (0.8 ** np.arange(256)).astype(np.float32)
-"""The share of a record's weight that is left at each age."""
-REFLECTIONS_LAST = 4
-"""How many times more slowly a reflection fades."""
-SKIP_IMPORTANCE = 0.7
 
 
 @kernel
@@ -34,7 +27,6 @@ def start_round(clock: np.ndarray, rows: np.ndarray) -> None:
     for row in rows:
         clock[row, ROUND] += 1
         clock[row, PAGE] = 0
-        clock[row, TIME] += REST
 
 
 @inline
@@ -64,6 +56,7 @@ def write(
     emotions: np.ndarray,
     factual: bool,
     emotional: bool,
+    skip_importance: float,
 ) -> None:
     vectors, fields, dim = records.vectors, records.fields, item_vectors.shape[1]
     page_vector = np.empty(dim, np.float32)
@@ -78,7 +71,7 @@ def write(
             for d in range(dim):
                 page_vector[d] += item_vectors[item, d] / np.float32(items.shape[1])
             if factual:
-                place = _new_record(records, row, FACT, 1.0 if seen else SKIP_IMPORTANCE)
+                place = _new_record(records, row, FACT, 1.0 if seen else skip_importance)
                 fields[row, place, ITEM], fields[row, place, WATCHED] = item, seen
                 fields[row, place, RATING] = ratings[at, slot] if seen else np.nan
                 for d in range(dim):
@@ -113,18 +106,25 @@ def queries(
 
 
 @kernel
-def weigh(records: Records, rows: np.ndarray, strength: np.ndarray) -> None:
-    """Turn similarities into strengths, in place."""
+def weigh(
+    records: Records, rows: np.ndarray, strength: np.ndarray, retention: Retention, left: np.ndarray
+) -> None:
+    """Turn similarities into strengths, in place. `left` is the share of a weight left at each age."""
     fields = records.fields
     for at, row in enumerate(rows):
         for place in range(strength.shape[2]):
             kind, weight = fields[row, place, KIND], np.float32(0)
             if place < held(records, row):
-                age = records.clock[row, TIME] - int(fields[row, place, TIME])
-                age = age // REFLECTIONS_LAST if kind == REFLECTION else age
-                weight = fields[row, place, IMPORTANCE] * RECENCY[min(age, len(RECENCY) - 1)]
+                rests = records.clock[row, ROUND] - fields[row, place, ROUND]
+                age = (
+                    records.clock[row, TIME]
+                    - fields[row, place, TIME]
+                    + rests * retention.rest_pages
+                )
+                age *= retention.reflection_decay if kind == REFLECTION else 1
+                weight = fields[row, place, IMPORTANCE] * left[min(int(age), len(left) - 1)]
             # A feeling colours any page, and a like one more; a fact needs a like item.
-            floor = np.float32(0 if kind == FACT else 0.5)
+            floor = np.float32(0 if kind == FACT else retention.mood_carryover)
             for slot in range(strength.shape[1]):
                 similarity = max(strength[at, slot, place], np.float32(0))
                 strength[at, slot, place] = weight * (floor + (np.float32(1) - floor) * similarity)

@@ -9,11 +9,21 @@ FACT, EMOTION, REFLECTION = 0, 1, 2
 
 FIELDS = 8
 ROUND, PAGE, TIME, KIND, IMPORTANCE = range(5)
-"""Fields of every record. Time counts pages seen, and a rest between rounds as several more."""
+"""Fields of every record. Time counts the pages seen in all rounds."""
 ITEM, WATCHED, RATING = range(5, 8)
 """The remaining fields of a fact."""
 SATISFACTION, BOREDOM, FATIGUE = range(5, 8)
 """The remaining fields of an emotion or a reflection, each from 0 to 1."""
+
+
+class Retention(NamedTuple):
+    """How records are weighed and how they fade. The `assumptions` of a config describe each."""
+
+    decay: float
+    reflection_decay: float
+    rest_pages: float
+    skip_importance: float
+    mood_carryover: float
 
 
 class Records(NamedTuple):

@@ -7,7 +7,7 @@ import faiss
 import numpy as np
 
 from recsandbox.memory import kernels, records
-from recsandbox.memory.records import EMOTION, FACT, REFLECTION, Records
+from recsandbox.memory.records import EMOTION, FACT, REFLECTION, Records, Retention
 
 MemoryKinds = Literal["both", "factual", "emotional", "none"]
 
@@ -18,9 +18,15 @@ class Memory:
     """Write, retrieve and reflect, for a batch of `rows` at a time."""
 
     def __init__(
-        self, agents: int, capacity: int, item_vectors: np.ndarray, kinds: MemoryKinds = "both"
+        self,
+        agents: int,
+        capacity: int,
+        item_vectors: np.ndarray,
+        kinds: MemoryKinds,
+        retention: Retention,
     ) -> None:
-        self.item_vectors = item_vectors
+        self.item_vectors, self.retention = item_vectors, retention
+        self._left_at_age = ((1 - retention.decay) ** np.arange(256)).astype(np.float32)
         self.factual, self.emotional = kinds in ("both", "factual"), kinds in ("both", "emotional")
         shape, dim = (agents, min(capacity, MOST_RECORDS)), item_vectors.shape[1]
         # Shards run side by side, and a second OpenMP team would fight torch's for the cores.
@@ -59,7 +65,15 @@ class Memory:
     ) -> None:
         """Record a page: a fact for each item, and one emotion."""
         page = items, watched, ratings, emotions
-        kernels.write(self.records, self.item_vectors, rows, *page, self.factual, self.emotional)
+        kernels.write(
+            self.records,
+            self.item_vectors,
+            rows,
+            *page,
+            self.factual,
+            self.emotional,
+            self.retention.skip_importance,
+        )
         self._keep_words(rows, EMOTION, words)
 
     def retrieve(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -77,7 +91,7 @@ class Memory:
                 faiss.swig_ptr(strength),
                 faiss.swig_ptr(ids),
             )
-            kernels.weigh(self.records, rows, strength)
+            kernels.weigh(self.records, rows, strength, self.retention, self._left_at_age)
         return strength
 
     def this_round(self, rows: np.ndarray) -> np.ndarray:

@@ -6,12 +6,16 @@ import pandas as pd
 from recsandbox.data.log import Log
 from recsandbox.recommenders.feed import Feed, Request
 from recsandbox.recommenders.spec import RecommenderSpec
+from recsandbox.support import progress
 
 USERS, PAGES, PAGE_SIZE = 40, 5, 4
+NAMED = 5
 
 
 def check(spec: RecommenderSpec, log: Log) -> None:
-    """Raise RecommenderError at the first fault."""
+    """Raise RecommenderError at the first fault, and name the users that a rankings file misses."""
+    if len(users := spec.unlisted_users(log)):
+        progress.console.print(unlisted_note(spec.name, users, log))
     by_activity = np.argsort(log.activity, kind="stable").astype(np.int32)
     users = np.unique(by_activity[np.linspace(0, len(by_activity) - 1, USERS).astype(int)])
     feed = spec.fit(log, seed=0)
@@ -26,11 +30,20 @@ def check(spec: RecommenderSpec, log: Log) -> None:
         )
 
 
+def unlisted_note(name: str, users: np.ndarray, log: Log) -> str:
+    named = ", ".join(map(str, log.user_ids[users[:NAMED]]))
+    more = f" and {len(users) - NAMED:,} more" * (len(users) > NAMED)
+    return (
+        f"{name} has no list for {len(users):,} of the {log.shape[0]:,} users ({named}{more}). "
+        "A run leaves them out for every recommender, so its verdict is about the others alone."
+    )
+
+
 def _browse(feed: Feed, users: np.ndarray) -> np.ndarray:
     shown = np.empty((len(users), 0), np.int32)
     feed.start_round(1)
     for page in range(1, PAGES + 1):
-        items = feed.rank(Request(users, users.astype(np.int64), shown, PAGE_SIZE))
+        items = feed.rank(Request(users, users.astype(np.int64), shown, PAGE_SIZE, feed.log))
         shown = np.hstack([shown, items])
         rows, slots = np.nonzero(items >= 0)
         if feed.learns and len(rows):

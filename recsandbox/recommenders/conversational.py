@@ -67,9 +67,10 @@ class Listening(Feed):
 
     def rank(self, request: Request, may_run_out: bool = False) -> np.ndarray:
         users, agents = self.user_ids[request.users].tolist(), request.agents.tolist()
+        excludes = self.excludes(request, request.consumed)  # its words must fit what is shown
         talks = [
             Talk(user, critiques=self.heard[agent], exclude=frozenset(exclude))
-            for user, agent, exclude in zip(users, agents, self.excludes(request), strict=True)
+            for user, agent, exclude in zip(users, agents, excludes, strict=True)
         ]
         items, given = answers(self, talks, request.k)
         self.said = {agent: answer.text for agent, answer in zip(agents, given, strict=True)}

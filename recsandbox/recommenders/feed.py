@@ -24,15 +24,20 @@ class Request(NamedTuple):
     users: np.ndarray
     agents: np.ndarray
     exclude: np.ndarray
-    """A row of items for each agent, padded with -1. The user's train items are left out too."""
+    """A row of items for each agent, padded with -1. Those in `consumed` are left out too."""
     k: int
+    consumed: Log
+    """Every user's past. It may hold more than the recommender was trained on."""
 
     @classmethod
-    def outside_sessions(cls, users: np.ndarray, k: int) -> "Request":
-        return cls(users, np.full(len(users), NO_AGENT), np.empty((len(users), 0), np.int32), k)
+    def outside_sessions(cls, users: np.ndarray, k: int, consumed: Log) -> "Request":
+        nothing = np.empty((len(users), 0), np.int32)
+        return cls(users, np.full(len(users), NO_AGENT), nothing, k, consumed)
 
     def take(self, which: slice | np.ndarray) -> "Request":
-        return Request(self.users[which], self.agents[which], self.exclude[which], self.k)
+        return self._replace(
+            users=self.users[which], agents=self.agents[which], exclude=self.exclude[which]
+        )
 
 
 class Feed:
@@ -64,7 +69,7 @@ class Feed:
     def allowed_counts(self, request: Request) -> np.ndarray:
         return (
             self.log.shape[1]
-            - self.log.activity[request.users]
+            - request.consumed.activity[request.users]
             - (request.exclude >= 0).sum(axis=1)
         )
 
@@ -111,7 +116,7 @@ class Feed:
     def _from_scores(self, request: Request) -> np.ndarray:
         best = np.empty((len(request.users), request.k), np.int32)
         for block in matrices.blocks(len(best), self.log.shape[1]):
-            users, agents, exclude, k = request.take(block)
+            users, agents, exclude, k, consumed = request.take(block)
             ids = self.user_ids[users]
             with self.blamed(f"score, for a batch that starts with user {ids[0]},"):
                 scores = self.model.score(ids, **{"agent_ids": agents} if self.per_agent else {})
@@ -123,15 +128,15 @@ class Feed:
                     f"gave scores of shape {scores.shape}, not {(len(users), self.log.shape[1])}. "
                     "Return a row for each user and a column for each row of log.items."
                 )
-            best[block] = matrices.top_k(scores, k, self.log.matrix, users, exclude)
+            best[block] = matrices.top_k(scores, k, consumed.matrix, users, exclude)
         if (broken := best[:, 0] == matrices.HAS_NAN).any():
             user = self.log.user_ids[request.users[broken][0]]
             raise self.fault(f"gave user {user} a NaN score. Use -inf for an item not to be shown.")
         return best
 
-    def excludes(self, request: Request) -> list[set[Any]]:
-        """For each agent, the ids of the items that it may not be shown."""
-        rows = (self.log.item[self.log.rows_of(user)] for user in request.users.tolist())
+    def excludes(self, request: Request, past: Log) -> list[set[Any]]:
+        """For each agent, the ids of its user's items in `past` and of its row of `exclude`."""
+        rows = (past.item[past.rows_of(user)] for user in request.users.tolist())
         return [
             {*self.item_ids[own].tolist(), *self.item_ids[more[more >= 0]].tolist()}
             for own, more in zip(rows, request.exclude, strict=True)
@@ -145,7 +150,22 @@ class Feed:
         return rows
 
     def _from_lists(self, request: Request, may_run_out: bool) -> np.ndarray:
-        users, excludes = self.user_ids[request.users].tolist(), self.excludes(request)
+        """The model is not told what was consumed after train. A list that holds some of that is
+        asked for again, longer."""
+        best = np.empty((len(request.users), request.k), np.int32)
+        waiting, length = np.arange(len(best)), request.k
+        enough = request.k + int((request.consumed.activity - self.log.activity).max())
+        while len(waiting):
+            part = request.take(waiting)._replace(k=length)
+            ranked = self._lists(part, may_run_out or length > request.k)
+            has_more = (ranked[:, -1] >= 0) & (length < enough)
+            ranked[request.consumed.find(part.users[:, None], ranked) >= 0] = -1
+            best[waiting] = matrices.packed(ranked)[:, : request.k]
+            waiting, length = waiting[has_more & (best[waiting, -1] < 0)], min(3 * length, enough)
+        return best
+
+    def _lists(self, request: Request, may_run_out: bool) -> np.ndarray:
+        users, excludes = self.user_ids[request.users].tolist(), self.excludes(request, self.log)
         lists = self._ask(users, request.k, [exclude.copy() for exclude in excludes])
         # A model may know only the items of train, so it has run out once those are used up.
         lenient = may_run_out or getattr(self.model, "may_run_out", False)

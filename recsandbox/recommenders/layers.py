@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
-from recsandbox.data import matrices
 from recsandbox.data.critique import Critique
 from recsandbox.data.log import Log
 from recsandbox.recommenders.feed import Feed, Request
@@ -30,29 +29,8 @@ class Layer(Feed):
     def observe(self, feedback: pd.DataFrame) -> None:
         self.inner.observe(feedback)
 
-
-class SetAside(Layer):
-    """Never shows a user their rows of `aside`, and never tells the recommender what those are."""
-
-    def __init__(self, inner: Feed, aside: Log) -> None:
-        super().__init__(inner)
-        self.aside = aside
-
-    def rank(self, request: Request, may_run_out: bool = False) -> np.ndarray:
-        best = np.empty((len(request.users), request.k), np.int32)
-        # Users with like numbers of rows go together, so that little padding is needed.
-        order = np.argsort(self.aside.activity[request.users], kind="stable")
-        for block in matrices.blocks(len(order), 1, cells=512):
-            part = request.take(order[block])
-            aside = self.aside.padded(part.users)
-            if self.scores:
-                ranked = self.inner.rank(part._replace(exclude=np.hstack([part.exclude, aside])))
-            else:
-                ranked = self.inner.rank(part._replace(k=part.k + aside.shape[1]), may_run_out=True)
-                ranked[self.aside.find(part.users[:, None], ranked) >= 0] = -1
-                ranked = np.take_along_axis(ranked, np.argsort(ranked < 0, kind="stable"), axis=1)
-            best[order[block]] = ranked[:, : request.k]
-        return best
+    def words_to(self, agents: np.ndarray) -> list[str] | None:
+        return self.inner.words_to(agents)
 
 
 class Fixed(Feed):
@@ -125,9 +103,9 @@ class Promoted(Layer):
 
     def rank(self, request: Request, may_run_out: bool = False) -> np.ndarray:
         item = self.item_for(self.pool, self.seed, request.agents)[:, None]
-        fresh = (self.log.find(request.users[:, None], item) < 0) & (request.exclude != item).all(
-            axis=1, keepdims=True
-        )
+        fresh = (request.consumed.find(request.users[:, None], item) < 0) & (
+            request.exclude != item
+        ).all(axis=1, keepdims=True)
         rest = self.inner.rank(
             request._replace(exclude=np.hstack([request.exclude, item])), may_run_out
         )

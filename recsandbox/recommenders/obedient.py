@@ -82,7 +82,9 @@ class Obedient:
     def _rank(self, user_id: Any, mentioned: tuple[Any, ...]) -> np.ndarray:
         if user_id is not None:
             row = np.array([self.log.user_ids.get_loc(user_id)], np.int32)
-            pool = self.inner.rank(Request.outside_sessions(row, POOL), may_run_out=True)[0]
+            pool = self.inner.rank(Request.outside_sessions(row, POOL, self.log), may_run_out=True)[
+                0
+            ]
             return pool[pool >= 0]
         # A stranger gets the scores of the users who chose the items that they mention.
         if not self.inner.scores:

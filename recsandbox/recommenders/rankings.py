@@ -21,7 +21,14 @@ class Rankings:
         if not self.path.is_file():
             raise DataError(f"there is no {path}. Paths are relative to the config file.")
 
+    def listed_users(self, log: Log) -> np.ndarray:
+        """Whether the file has a list for each user of the log."""
+        return np.bincount(self._read(log)[0], minlength=log.shape[0]) > 0
+
     def fit(self, log: Log) -> None:
+        self.use(log, *self._read(log))
+
+    def _read(self, log: Log) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         table = read_table(self.path, Layout(("user_id", "item_id", "rank")))
         table = table[
             (values.as_text(table["user_id"]) != "") | (values.as_text(table["item_id"]) != "")
@@ -41,7 +48,7 @@ class Rankings:
                 raise DataError(
                     f"{self.path.name}: user {user}'s item '{item}' {fault}. Mend that row."
                 )
-        self.use(log, users, items, ranks)
+        return users, items, ranks
 
     def use(self, log: Log, users: np.ndarray, items: np.ndarray, ranks: np.ndarray) -> None:
         order = np.lexsort((items, ranks))

@@ -67,7 +67,7 @@ class Explore(Layer):
             taken = np.hstack([request.exclude, items])
             items[:, slot] = greedy
             items[explores, slot] = self._at_random(
-                request.users[explores], taken[explores], slot_luck[explores]
+                request._replace(exclude=taken).take(explores), slot_luck[explores]
             )
             propensity[:, slot] = chance / np.maximum(left, 1) + (1 - chance) * (
                 items[:, slot] == greedy
@@ -75,11 +75,12 @@ class Explore(Layer):
             ranked = np.where(ranked == items[:, [slot]], -1, ranked)
         return items, propensity
 
-    def _at_random(self, users: np.ndarray, taken: np.ndarray, luck: np.ndarray) -> np.ndarray:
+    def _at_random(self, request: Request, luck: np.ndarray) -> np.ndarray:
+        users, taken = request.users, request.exclude
         items, waiting, attempt = np.empty(len(users), np.int32), np.arange(len(users)), 0
         while len(waiting):
             items[waiting] = tried = draws.mix(luck[waiting], attempt) % self.log.shape[1]
-            refused = (self.log.find(users[waiting], tried) >= 0) | (
+            refused = (request.consumed.find(users[waiting], tried) >= 0) | (
                 taken[waiting] == tried[:, None]
             ).any(axis=1)
             waiting, attempt = waiting[refused], attempt + 1

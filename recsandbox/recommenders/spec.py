@@ -93,6 +93,27 @@ class RecommenderSpec(Settings):
     def converses(self) -> bool:
         return hasattr(self.target, "respond")
 
+    @property
+    def listens(self) -> bool:
+        return self.listen is not None or self.converses
+
+    @property
+    def sees_only_train(self) -> bool:
+        """Whether it is certain to have learned from nothing else: our own code, with no file."""
+        return (
+            isinstance(self.use, str)
+            and self.use in BUILT_IN
+            and self.use not in ("http", "rankings")
+        )
+
+    def unlisted_users(self, log: Log) -> np.ndarray:
+        """The rows of the users that a rankings file has no list for."""
+        if self.use != "rankings":
+            return np.arange(0)
+        model = self.build(seed=0)
+        with Feed(self.name, model, log).blamed("fit"):
+            return np.flatnonzero(~model.listed_users(log))
+
     def listening(self) -> Self:
         return self.model_copy(update={"listen": self.listen or 1.0})
 
@@ -173,8 +194,10 @@ class RecommenderSpec(Settings):
             (Listening if hasattr(model, "respond") else Feed)(self.name, model, log), seed
         )
 
-    def fit(self, log: Log, seed: int, llm: Callable[[], Any] | None = None) -> Feed:
-        return self.feed(self.trained(log, seed, llm=llm), log, seed)
+    def fit(
+        self, log: Log, seed: int, replicate: int = 0, llm: Callable[[], Any] | None = None
+    ) -> Feed:
+        return self.feed(self.trained(log, seed, replicate, llm), log, seed)
 
     def remedied(self, feed: Feed, seed: int) -> Feed:
         if self.listen is not None and not feed.listens:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from recsandbox.agents import feeling
+from recsandbox.agents import attention
 from recsandbox.environments.browsing import BrowsingModel
 from recsandbox.environments.settings import SessionSettings
 from tests.worlds import brain_of, split_of
@@ -10,7 +10,10 @@ from tests.worlds import brain_of, split_of
 
 def react_to_everything(brain):
     users, items = brain.mind.knowledge.log.shape
-    rows, session = np.arange(users), SessionSettings.model_construct(page_size=items, max_pages=1)
+    rows, session = (
+        np.arange(users),
+        SessionSettings.model_construct(page_size=items, max_pages=1, early_exit=False),
+    )
     model = BrowsingModel(rows, rows, brain, session)
     model.begin(rows)
     return model.show(rows, np.tile(np.arange(items, dtype=np.int32), (users, 1)))[1]
@@ -37,18 +40,14 @@ def test_ratings_follow_tastes_and_have_peoples_spread(split):
     assert (given == 1).any()
 
 
-def test_agents_watch_their_valid_items_and_give_the_real_rating(split):
+def test_agents_do_not_replay_their_valid_rows(split):
     did, valid = react_to_everything(brain_of(split)), split.valid
-    assert did.watched[valid.user, valid.item].mean() > 0.95
-    np.testing.assert_array_equal(did.rating[valid.user, valid.item], valid.rating)
-    paper = react_to_everything(brain_of(split, knows="train"))
-    assert paper.watched[valid.user, valid.item].mean() < 0.6
+    assert did.watched[valid.user, valid.item].mean() < 0.3
+    assert (did.rating[valid.user, valid.item] == valid.rating).mean() < 0.6
 
 
-@pytest.mark.parametrize(("slots", "pages"), [(4, 5), (1, 1), (7, 30)])
-def test_position_and_fatigue_average_out_over_a_full_session(slots, pages):
-    recalled = np.zeros((pages, 4))
-    recalled[:, feeling.FATIGUE] = 1 - 0.85 ** np.arange(pages)
-    shifts = feeling.attention(recalled, slots, pages, 0.15, 0.3, 0.15)
-    assert shifts.mean() == pytest.approx(0, abs=1e-12)
-    assert shifts[0, 0] >= shifts[-1, -1]
+@pytest.mark.parametrize("slots", [1, 2, 4])
+def test_position_and_fatigue_average_out_over_twenty_items(slots):
+    shifts = attention.shifts(np.arange(1, 1 + 40 // slots), slots, 0.15, 0.3, 0.15).ravel()
+    assert shifts[:20].mean() == pytest.approx(0, abs=1e-12)
+    assert shifts[20:].mean() < -0.1

@@ -34,13 +34,14 @@ def test_the_rules_of_a_session_hold(model_of, split, size, pages, rounds, exits
     model = model_of(page_size=size, max_pages=pages, rounds=rounds, early_exit=exits)
     shown, sessions = finished(model)
     assert not shown.duplicated(["agent_id", "round", "item"]).any()
-    assert (split.train.find(shown.user.to_numpy(), shown.item.to_numpy()) == -1).all()
+    assert (split.past.find(shown.user.to_numpy(), shown.item.to_numpy()) == -1).all()
     assert not shown.groupby(["agent_id", "item"]).watched.shift(fill_value=False).any()
     assert (shown.rating.notna() == shown.watched).all()
     assert len(sessions) == rounds * 160
     assert sessions.satisfaction.between(1, 10).all()
     assert (sessions.shown.sum(), sessions.watched.sum()) == (len(shown), shown.watched.sum())
-    assert ((sessions.ended == history.PAGE_LIMIT) == (sessions.pages == pages)).all()
+    assert (sessions.pages[sessions.ended == history.PAGE_LIMIT] == pages).all()
+    assert shown.examined.all() or (exits and size > 4)
     assert exits or not (sessions.ended == history.LEFT).any()
 
 
@@ -56,10 +57,16 @@ def test_a_skipped_item_may_return_but_gets_no_second_lottery_ticket(model_of):
     assert again.watched.mean() < 0.1 * again.p_watch.mean()
 
 
-@pytest.mark.parametrize("memory", ["none", "factual", "emotional"])
-def test_switching_a_memory_off_changes_behaviour(model_of, memory):
-    with_memory, without = finished(model_of())[1], finished(model_of(memory))[1]
-    assert without.pages.mean() > with_memory.pages.mean()
+def test_without_facts_nobody_is_bored_and_without_feelings_only_the_last_page_counts(model_of):
+    def felt(memory):
+        model = model_of(memory)
+        return finished(model)[1], history.table(model.history["pages"]).to_pandas()
+
+    assert (felt("both")[1].query("page > 1").boredom > 0).mean() > 0.95
+    assert (felt("emotional")[1].boredom == 0).all()
+    sessions, pages = felt("factual")
+    last = pages.groupby("agent_id").satisfaction.last().to_numpy()
+    np.testing.assert_allclose(sessions.satisfaction, 1 + 9 * last, atol=0.5001)
 
 
 def test_memory_carries_over_to_the_next_round(model_of):

@@ -8,12 +8,12 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import recsandbox
-from recsandbox.agents.fitted import FittedBrain
+from recsandbox.agents.settings import Assumptions
 from recsandbox.experiments.audit import realism, sensitivity
 from recsandbox.experiments.statistics import Estimate
 from recsandbox.support import draws
 from recsandbox.support.errors import DataError
-from tests.worlds import SHARED, needs_real_data, world
+from tests.worlds import SHARED, needs_real_data, rankings, world
 
 QUICK = {"study": "audit", "audit": {"panel": False, "sensitivity": False}}
 
@@ -28,11 +28,24 @@ class AtRandom(recsandbox.Brain):
         return did
 
 
-class FourStars(FittedBrain):
+class FourStars(recsandbox.FittedBrain):
     def react(self, page, memory, max_pages):
         did = super().react(page, memory, max_pages)
         did.rating[:] = did.expected_rating[:] = 4
         return did
+
+
+def misbehaving(field, values):
+    """A brain that states the fitted chances and ratings, and then does something else."""
+
+    class Misbehaving(recsandbox.FittedBrain):
+        def react(self, page, memory, max_pages):
+            did = super().react(page, memory, max_pages)
+            luck = draws.uniform(draws.mix(page.visitors.agent[:, None], page.items), 0)
+            setattr(did, field, values(did, luck))
+            return did
+
+    return Misbehaving
 
 
 def failures(result):
@@ -43,7 +56,14 @@ def test_the_fitted_brain_passes_and_the_report_opens(run, open_report):
     result = run(
         study="audit", data={"path": world(users=400)[0]}, recommenders=["random", "popular", "als"]
     )
-    assert result.verdict == "The agents pass 9 of 9 checks against held-out behaviour."
+    outcomes = result.scorecard.outcome.value_counts()
+    assert (outcomes.sum(), outcomes.get("fail", 0)) == (11, 0)
+    assert outcomes["pass"] >= 5
+    assert "τ by liking" in " ".join(result.scorecard.found)
+    insider = result.insider.set_index(["over", "judge"])
+    assert insider.high["agents' own taste model", "p_like"] < 0
+    assert insider.low["als", "test liked precision"] > 0
+    assert "prefer their own taste model" in " ".join(result.findings.cautions)
     assert result.panel.recommender.nunique() >= 14
     assert set(result.sensitivity["first"]) == {"als"}
     assert result.hls.query("comparison == 'people against people'").value.iloc[0] == pytest.approx(
@@ -60,6 +80,59 @@ def test_a_bad_brain_fails_the_audit_and_its_verdicts_say_so(run, brain, faults)
     found = failures(run(**QUICK, agents={"brain": brain}))
     assert all(fault in found for fault in [*faults, "KS", "discriminator"])
     assert run(agents={"brain": brain}).findings.cautions[0].startswith("The agents fail")
+
+
+@pytest.mark.parametrize(
+    ("field", "values", "fault"),
+    [
+        ("watched", lambda did, luck: luck < 2, "calibration"),
+        ("watched", lambda did, luck: luck < 0, "calibration"),
+        ("watched", lambda did, luck: luck < did.p_watch.mean(), "calibration"),
+        ("rating", lambda did, luck: did.rating.ravel()[(luck * luck.size).astype(int)], "slope"),
+    ],
+    ids=["everything", "nothing", "at random", "others' ratings"],
+)
+def test_what_a_brain_does_is_scored_and_not_only_what_it_states(run, field, values, fault):
+    config = {"data": {"path": "sample"}, "recommenders": ["random", "popular", "als"]}
+    card = run(**config, agents={"brain": misbehaving(field, values)}).scorecard
+    assert card[card.found.str.contains(fault)].outcome.item() != "pass"
+    assert field == "rating" or card[card.found.str.contains(fault)].outcome.item() == "fail"
+
+
+def test_a_silent_brain_fails_where_people_seldom_watch(run):
+    silent = misbehaving("watched", lambda did, luck: luck < 0)
+    result = run(
+        data={"path": world(users=600, items=900)[0]},
+        recommenders=["random"],
+        agents={"brain": silent},
+    )
+    assert result.impressions.p_watch.mean() < 0.03
+    assert "calibration error 1.000" in failures(result)
+
+
+@pytest.mark.parametrize("count", [10, 500])
+def test_no_check_passes_on_ten_users_however_many_clones(run, split, tmp_path, count):
+    ten = split.train.interactions.query("user_id <= 10")[["user_id"]].drop_duplicates()
+    lists = rankings("ten", ten.merge(split.train.items, how="cross"), tmp_path)
+    card = run(
+        study="audit", agents={"count": count}, recommenders=["random", "als", lists]
+    ).scorecard
+    assert len(card) >= 8
+    assert set(card.outcome) == {"too few users"}
+
+
+def test_the_audit_of_many_clones_still_covers_every_user(run):
+    few, many = (
+        run(agents={"count": count}, recommenders=["als"]).scorecard for count in (160, 40_000)
+    )
+    assert many.high[0] - many.low[0] <= 1.1 * (few.high[0] - few.low[0])
+
+
+def test_the_sensitivity_study_varies_every_assumption():
+    varied = {
+        key for factors in (sensitivity.FATIGUE | sensitivity.FITTED).values() for key in factors
+    }
+    assert varied == set(Assumptions.model_fields)
 
 
 def test_the_auc_leaves_out_what_agents_know(run, split):
@@ -220,11 +293,11 @@ def test_agent4recs_recorded_run(run):
 
 @needs_real_data
 @pytest.mark.parametrize("name", ["crsarena-dial", "redial"])
-def test_people_pass_for_people(run, name):
-    assert run(study="audit", audit={"dialogues": SHARED / name}).verdict.startswith(
-        "Other people pass"
-    )
+def test_people_do_not_fail_as_people(run, name):
+    card = run(study="audit", audit={"dialogues": SHARED / name}).scorecard
+    assert len(card) == 2
+    assert "fail" not in set(card.outcome)
 
 
 def test_a_handful_of_agents_is_too_few_to_tell(run):
-    assert run(agents={"count": 3}).findings.cautions[0].endswith("too close to tell.")
+    assert "too little held-out data" in run(agents={"count": 3}).findings.cautions[0]

@@ -7,17 +7,25 @@ from recsandbox.agents.settings import Assumptions
 from recsandbox.experiments.config import Config
 from recsandbox.recommenders.spec import RecommenderSpec
 
+NEED_MORE = {
+    "unrated_worth": {"data.columns": {"rating": ""}},
+    "rest_pages": {"session.rounds": 2},
+    "reflection_decay": {"session.rounds": 2},
+    "social_effect": None,
+}
+"""Assumptions that show only under other settings."""
 CHANGES = {
     "seed": 1, "training_seeds": 2, "data.split": "random", "data.shares": [0.5, 0.3, 0.2],
     "data.liked_above": 4, "data.columns": {"timestamp": ""}, "agents.count": 99, "agents.knows": "train",
     "agents.memory": "none", "agents.luck": 1, "agents.traits": [], "session.page_size": 5,
     "session.max_pages": 4, "session.early_exit": False, "session.rounds": 2, "session.critiques": "never",
     "recommenders.m.diversify": 0.5, "recommenders.m.explore": 0.5, "recommenders.m.listen": 3,
-} | {f"assumptions.{key}": value / 2 for key, value in Assumptions() if key != "social_effect"}  # fmt: skip
+    "agents.hold_out": 0.5,
+} | {f"assumptions.{key}": value / 2 for key, value in Assumptions() if key not in NEED_MORE}  # fmt: skip
 # Tested with the features that they belong to.
 ELSEWHERE = {
     "data.path", "data.items", "data.date_format", "data.noun", "data.random_sample", "agents.brain",
-    "agents.calibrate", "agents.embeddings", "assumptions.social_effect",
+    "agents.calibrate", "agents.embeddings", *(f"assumptions.{key}" for key in NEED_MORE),
 }  # fmt: skip
 
 
@@ -34,6 +42,19 @@ def test_each_key_changes_the_metrics(data, tmp_path):
         *CHANGES,
         *ELSEWHERE,
     }
+
+
+@pytest.mark.parametrize("key", [key for key, changes in NEED_MORE.items() if changes])
+def test_an_assumption_that_needs_other_settings_changes_the_metrics(key, data, tmp_path):
+    usual, halved = (
+        recsandbox.run(
+            {"data": {"path": data}, "assumptions": {key: getattr(Assumptions(), key) / by}},
+            tmp_path / str(by),
+            NEED_MORE[key],
+        ).metrics
+        for by in (1, 2)
+    )
+    assert not usual.equals(halved)
 
 
 @pytest.mark.parametrize("name", ["als", "mf", "lightgcn", "multvae", "itemknn"])

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
-from recsandbox.experiments import verdict
-from recsandbox.experiments.statistics import Estimate, holm
+from recsandbox.experiments.statistics import Estimate, corrected
 
 USERS = np.arange(200)
 
@@ -39,19 +40,34 @@ def test_intervals_cover_the_luck_of_training():
     assert covered == pytest.approx(0.95, abs=0.03)
 
 
-def test_a_small_gap_between_models_trained_once_is_not_settled():
-    first = np.random.default_rng(0).normal(10, 1, 200)
-    second = first * np.linspace(1, 1.04, 200)
-    assert (estimate(first) - estimate(second)).p_value < 0.001
-    assert (estimate(first).trained_once() - estimate(second).trained_once()).p_value > 0.05
-
-
 def test_holm_matches_a_worked_example():
-    assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    noise = stats.zscore(np.random.default_rng(0).normal(size=200), ddof=1) * np.sqrt(200)
+    gaps = {p: estimate(noise + stats.t.isf(p / 2, 199)) for p in (0.01, 0.04, 0.03, 0.005)}
+    assert [gap.p_value for gap in corrected(gaps).values()] == pytest.approx(
+        [0.03, 0.06, 0.06, 0.02]
+    )
 
 
-def test_the_verdict_names_a_winner_only_when_the_gap_is_settled():
-    a, b, c = np.random.default_rng(1).normal(size=(3, 200))
-    close = {"a": estimate(a - a.mean() + 0.01), "b": estimate(b - b.mean()), "c": estimate(c - 1)}
-    assert verdict.sentence(close, "x") == "a and b are too close to call on x. a beats c."
-    assert verdict.sentence(close | {"b": estimate(b + 1)}, "x") == "b wins: it beats a and c on x."
+@given(st.lists(st.floats(-0.4, 0.4), min_size=1, max_size=12), st.integers(1, 3))
+def test_an_interval_always_agrees_with_its_p_value(shifts, seeds):
+    rng = np.random.default_rng(0)
+    gaps = [
+        Estimate.over_seeds([estimate(rng.normal(shift, 1, 200)) for _ in range(seeds)])
+        for shift in shifts
+    ]
+    for plain, gap in zip(gaps, corrected(dict(enumerate(gaps))).values(), strict=True):
+        assert (gap.p_value < 0.05) == (gap.low > 0 or gap.high < 0)
+        assert gap.margin >= plain.margin - 1e-12
+
+
+def test_a_ratio_has_the_interval_that_resampling_gives():
+    below, extra = np.random.default_rng(0).poisson(3, (2, 200))
+    ratio = estimate(below + extra) / estimate(below)
+    resampled = stats.bootstrap(
+        (below + extra, below), lambda a, b: a.mean() / b.mean(), paired=True, rng=0
+    )
+    assert (ratio.low, ratio.high) == pytest.approx(tuple(resampled.confidence_interval), abs=0.02)
+
+
+def test_three_users_who_happen_to_agree_settle_nothing():
+    assert estimate(np.ones(3), USERS[:3]).p_value == 1

@@ -45,8 +45,9 @@ def test_ratings_are_scored_against_the_real_ones(run, split):
 def test_tiers_and_ablations(run):
     result = run(study="traits", recommenders=["als"], agents={"count": 1600})
     assert row(result.traits, "activity", "agents", "tier 3 − tier 1").low > 0
-    assert row(result.ablations, "any memory", "n_exit").low > 0
-    assert row(result.ablations, "activity", "n_exit").value != 0
+    assert row(result.ablations, "factual memory", "n_exit").low > 0
+    # Most users are in the bottom tier of activity, which is the least patient.
+    assert row(result.ablations, "activity", "n_exit").low > 0
 
 
 class Recorder:
@@ -63,14 +64,12 @@ def test_augmentation_adds_the_right_rows_and_does_not_mask_them(run, split):
     Recorder.logs.clear()
     result = run(study="augmentation", recommenders=[Recorder])
     shown = result.impressions.query("condition == 'origin'")
-    valid = shown.merge(split.valid.interactions, on=["user_id", "item_id"])
     added = [len(log) - len(split.train) for log in Recorder.logs]
     assert added == [
         0,
         shown.watched.sum(),
         (~shown.watched).sum(),
         shown.watched.sum(),
-        len(valid),
     ]
     again = result.impressions.query("condition == 'viewed'").merge(
         shown[shown.watched], on=["user_id", "item_id"]
@@ -92,7 +91,14 @@ def test_the_bubble_has_controls_and_remedies_widen_lists(run):
         < first["exploring"]
     )
     assert row(result.remedies, "diversified", "top genre's share").high < 0
-    assert row(result.bubble, "no retraining", 2, "top genre's share").value != 0
+    second = (
+        result.rounds.query("round == 2 and measure == 'similarity'").set_index("condition").value
+    )
+    assert row(result.bubble, "no retraining", 2, "similarity").value == pytest.approx(
+        second["retrained"] - second["no retraining"]
+    )
+    lists = result.impressions.query("round == 2").groupby("condition").item_id.agg(list)
+    assert np.mean(np.equal(lists["retrained"], lists["no retraining"])) < 0.5
 
 
 def test_concentration_matches_a_worked_example(split):
@@ -117,7 +123,7 @@ def test_propensities_weight_a_log_back_to_the_whole_catalogue(run, split, entry
         "page == 1 and slot == 1"
     )
     assert (1 / shown.propensity).mean() == pytest.approx(
-        160 - split.train.activity.mean(), rel=0.04
+        160 - split.past.activity.mean(), rel=0.04
     )
 
 

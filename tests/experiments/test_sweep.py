@@ -44,7 +44,7 @@ def test_a_grid_resumes_cell_by_cell(run, tmp_path, monkeypatch, capfd):
         return ""
 
     with monkeypatch.context() as patch:
-        patch.setattr("recsandbox.experiments.verdict.sentence", interrupt_the_second)
+        patch.setattr("recsandbox.experiments.verdict.sentences", interrupt_the_second)
         with pytest.raises(KeyboardInterrupt):
             run(**config)
     capfd.readouterr()

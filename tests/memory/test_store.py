@@ -1,5 +1,6 @@
 import numpy as np
 
+from recsandbox.agents.settings import Assumptions
 from recsandbox.memory.store import Memory
 
 TITLES = ["Alien", "Aliens", "Amélie"]
@@ -8,7 +9,7 @@ FIRST, BOTH = np.array([0]), np.array([0, 1])
 
 
 def remembering(kinds="both", capacity=10):
-    memory = Memory(2, capacity, VECTORS, kinds)
+    memory = Memory(2, capacity, VECTORS, kinds, Assumptions().retention)
     memory.start_round(BOTH)
     return memory
 

@@ -14,7 +14,7 @@ LEARNED = ["mf", "als", "multvae", "lightgcn"]
 
 def top(entry, log, k=10, seed=0):
     feed = RecommenderSpec.parse(entry).fit(log, seed)
-    return feed.rank(Request.outside_sessions(np.arange(log.shape[0]), k))
+    return feed.rank(Request.outside_sessions(np.arange(log.shape[0]), k, log))
 
 
 def own_genre_share(log, items):

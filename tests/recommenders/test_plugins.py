@@ -123,19 +123,25 @@ def test_a_learner_hears_what_a_platform_would_log(run):
             self.heard.append(feedback)
 
     result = run(recommenders=[Listener], agents={"count": 300}, execution={"batch_size": 7})
-    heard = pd.concat(Listener.heard).sort_values(["agent_id", "page", "slot"], ignore_index=True)
-    assert len(Listener.heard) == 5
+    heard = pd.concat(Listener.heard[:5]).sort_values(
+        ["agent_id", "page", "slot"], ignore_index=True
+    )
+    assert len(Listener.heard) == 5 + 5  # the agents' pages, and then the held-out pass
     assert not {"p_watch", "would_rate", "aligned"} & set(heard)
     pd.testing.assert_frame_equal(heard, result.impressions[list(heard)])
 
 
 def test_the_adaptive_model_beats_its_frozen_self(run):
     frozen = {"name": "frozen", "use": "adaptive", "step": 0}
-    config = {"data": {"path": "sample"}, "recommenders": ["adaptive", frozen]}
+    config = {
+        "data": {"path": "sample"},
+        "recommenders": ["adaptive", frozen],
+        "agents": {"count": 4000},
+    }
     result = run(**config)
     gap = result.comparisons.query("metric == 'p_view'").iloc[0]
     assert (gap.better, gap.low > 0) == ("adaptive", True)
-    assert_same_tables(result, run(**config, execution={"batch_size": 33}))
+    assert_same_tables(result, run(**config, execution={"batch_size": 1333}))
 
 
 def test_the_example_service_serves_a_run(run):

@@ -5,7 +5,7 @@ import pandas as pd
 
 from recsandbox.experiments import sampling
 from recsandbox.experiments.audit import choices, realism
-from recsandbox.experiments.audit.scorecard import Scorecard
+from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report.findings import Section, figure
 from recsandbox.experiments.sheet import Sheet
@@ -54,10 +54,12 @@ def assess_random_exposure(lab: Lab, card: Scorecard) -> list[Section]:
         sheet[best, "RMSE"] - sheet["item's mean", "RMSE"],
         0,
     )
+    gap = sheet[best, "less people's mean"]
+    size = abs(gap.value)
     card.at_most(
         "Do they rate random items as low as people do?",
         "gap in the mean",
-        abs(sheet[best, "less people's mean"].value),
+        Interval(size, max(size - gap.margin, 0), size + gap.margin, gap.users),
         0.0375 * (scale.high - scale.low),
     )
     moved = _counterfactual(lab)

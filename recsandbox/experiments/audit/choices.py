@@ -1,29 +1,27 @@
 """Choices and ratings on the pages that recommenders really serve."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from recsandbox.experiments.audit.scorecard import Scorecard
+from recsandbox.data.scale import Scale
+from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.report.findings import Section
 from recsandbox.experiments.sheet import Sheet
 from recsandbox.experiments.statistics import Estimate
-from recsandbox.experiments.studies.ratings import distance
+from recsandbox.experiments.studies.ratings import overuse
 from recsandbox.experiments.trial import Trial
 
-MOST_AGENTS = 8000
 BINS = 10
 
 
 def served(lab: Lab, trials: Sequence[Trial]) -> pd.DataFrame:
     """The trials' impressions, judged. Each pair of a user and an item counts once."""
-    shown = pd.concat(
-        [trial.frame("impressions", MOST_AGENTS) for trial in trials], ignore_index=True
-    )
+    shown = pd.concat([trial.sample() for trial in trials], ignore_index=True)
     return judged(lab, shown.drop_duplicates(["user", "item"])) if len(shown) else shown
 
 
@@ -35,6 +33,7 @@ def judged(lab: Lab, shown: pd.DataFrame) -> pd.DataFrame:
     return shown.assign(
         chosen=rows >= 0,
         real=np.append(unseen.rating, np.nan)[rows],
+        stated=shown["p_watch"].notna(),
         p_watch=shown["p_watch"].fillna(shown["watched"].astype("float32")),
         expected_rating=shown["expected_rating"].fillna(shown["would_rate"].astype("float32")),
     )
@@ -86,30 +85,90 @@ def measures(lab: Lab, shown: pd.DataFrame) -> dict[str, dict[str, Estimate]]:
 
 
 def check(lab: Lab, shown: pd.DataFrame, card: Scorecard) -> None:
+    """Add the checks on what the agents stated, and on what they really did."""
     if shown.empty:
         return
     ours, baseline = measures(lab, shown).values()
-    card.at_least("Do they tell what their users chose from the rest?", "AUC", ours["AUC"], 0.6)
+    auc, choosers = ours["AUC"], shown["user"][shown["chosen"]].nunique()
+    card.at_least(
+        "Do they tell what their users chose from the rest?",
+        "AUC",
+        Interval(auc.value, auc.low, auc.high, choosers),
+        0.6,
+    )
     card.at_most(
-        "Do they watch as often as their users?",
-        "calibration error",
-        ours["calibration error"],
-        0.03,
+        "Do they watch when their users do, and as often?",
+        "relative calibration error",
+        watching_error(lab, shown),
+        0.3,
     )
     if scale := lab.split.scale:
         excess = ours["rating RMSE"] - baseline["rating RMSE"]
         card.at_most(
             "Do they rate closer than the item's mean does?", "RMSE, less the mean's", excess, 0
         )
-        rated = shown.dropna(subset="real")
-        # Two samples of this size from one distribution would be about this far apart.
-        noise = np.sqrt(len(scale.levels) / max(len(rated), 1) / np.pi)
+        rated, size = shown.dropna(subset=["real", "would_rate"]), lab.split.train.shape[0]
+        slope = Estimate.slope(rated["real"], rated["would_rate"], rated["user"].to_numpy(), size)
+        card.at_least("Do the ratings that they give follow their users'?", "slope", slope, 0.05)
         card.at_most(
             "Are their ratings spread as people's are?",
             "total variation",
-            distance(lab, rated, scale).value,
-            0.05 + noise,
+            _rating_distance(lab, rated, scale),
+            0.05,
         )
+
+
+def watching_error(lab: Lab, shown: pd.DataFrame) -> Interval:
+    """How far the agents' watches are from people's, as a share of people's.
+
+    Gaps are summed over thirds of the stated chance, so watching at the right rate but at random
+    shows, and so does silence where rates are low.
+    """
+    chances = shown["p_watch"].where(shown["stated"], 0).to_numpy()
+    # Each third holds as many expected watches, so that none rests on a handful.
+    order = np.sort(chances)
+    cuts = order[order.cumsum().searchsorted(order.sum() * np.array([1, 2]) / 3)]
+    groups, gaps = (
+        cuts.searchsorted(chances),
+        shown["watched"].to_numpy(float) - shown["chosen"].to_numpy(),
+    )
+    real = lab.mean(shown["chosen"], shown["user"])
+
+    def error(rows: np.ndarray) -> np.ndarray:
+        return gaps * np.sign(np.bincount(groups[rows], gaps[rows], 3))[groups]
+
+    found = _sum_of_gaps(
+        shown["user"], error, lambda values: lab.mean(values, shown["user"]) / real
+    )
+    return found._replace(users=shown["user"][shown["chosen"]].nunique())
+
+
+def _rating_distance(lab: Lab, rated: pd.DataFrame, scale: Scale) -> Interval:
+    return _sum_of_gaps(
+        rated["user"],
+        lambda rows: overuse(rated, rated[rows], scale),
+        lambda values: lab.mean(values, rated["user"]),
+    )
+
+
+def _sum_of_gaps(
+    users: pd.Series,
+    signed: Callable[[np.ndarray], np.ndarray],
+    mean: Callable[[np.ndarray], Estimate],
+) -> Interval:
+    """A sum of absolute gaps. `signed` gives every row's part in it, with signs read off some rows.
+
+    Noise inflates such a sum. So the lower end takes each user's signs from the other half of the
+    users, or a small sample would fail by chance.
+    """
+    even = users.to_numpy() % 2 == 0
+    whole, crossed = (
+        mean(signed(np.ones(len(even), bool))),
+        mean(np.where(even, signed(~even), signed(even))),
+    )
+    return Interval(
+        whole.value, float(np.clip(crossed.low, 0, whole.value)), whole.high, whole.users
+    )
 
 
 def section(lab: Lab, shown: pd.DataFrame) -> Section:

@@ -16,7 +16,7 @@ from recsandbox.recommenders.spec import RecommenderSpec
 
 BUILT_INS = ("random", "popular", "itemknn", "als", "mf", "multvae", "lightgcn")
 TASTE = "taste model fitted on train"
-OWN_TASTE, INSIDER = "agents' own taste model", "als given half the held-out items"
+OWN_TASTE, INSIDER = "agents' own taste model", "als given half of test"
 
 Members = dict[str, Callable[[], Feed]]
 
@@ -46,11 +46,11 @@ def members(lab: Lab) -> Members:
 
 
 def probes(lab: Lab) -> Members:
-    """Two that know more than train, to see whether the agents credit truth over their own beliefs."""
+    """Two that know more than train: one shares the agents' beliefs, and one has seen test."""
 
     def insider() -> Feed:
-        als, held_out = lab.fit(RecommenderSpec.parse("als")), lab.split.held_out
-        half = held_out.take(held_out.places(False, lab.config.seed + 3) % 2 == 0)
+        als, test = lab.fit(RecommenderSpec.parse("als")), lab.split.test
+        half = test.take(test.places(False, lab.config.seed + 3) % 2 == 0)
         return Feed(INSIDER, _Altered(als, 0, 0, 0, half), lab.split.train)
 
     return {OWN_TASTE: partial(_taste, lab, lab.config.agents.knows), INSIDER: insider}

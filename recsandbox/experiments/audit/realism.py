@@ -7,17 +7,17 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
-from recsandbox.experiments.audit.scorecard import Scorecard
+from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.report.findings import Table, number, p_value
 from recsandbox.experiments.sheet import Sheet
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.statistics import LEVEL, Estimate
 from recsandbox.support import draws
 
 RESAMPLES = 1999
@@ -169,23 +169,21 @@ def tables(aligned: pd.DataFrame, alike: Sheet, card: Scorecard) -> list[Table]:
     """Add the checks to the scorecard: of the simulator if there is one, and otherwise of the control."""
     if len(aligned):
         judged = aligned[aligned["comparison"] == aligned["comparison"].iloc[-1]]
-        # What two samples of these sizes from one distribution would seldom exceed.
-        chance = 1.63 * np.sqrt(1 / judged["n"] + 1 / judged["n_people"])
-        worst = (judged["ks"] - chance).idxmax()
+        # Kolmogorov's bound on how far sampling moves a distance, shared among the statistics.
+        margin = special.kolmogi((1 - LEVEL) / len(judged)) * np.sqrt(
+            1 / judged["n"] + 1 / judged["n_people"]
+        )
+        ends = (judged["ks"] - margin).clip(0).max(), (judged["ks"] + margin).clip(0, 1).max()
+        worst = judged.loc[judged["ks"].idxmax()]
         card.at_most(
             "Is their behaviour distributed as people's is?",
-            f"KS on {judged['statistic'][worst]}",
-            judged["ks"][worst],
-            0.05 + chance[worst],
+            f"KS on {worst['statistic']}",
+            Interval(worst["ks"], *ends, (judged["n"] + judged["n_people"]).max()),
+            0.1,
         )
     if alike:
         accuracy = alike[list(alike)[-1][0], "held-out balanced accuracy"]
-        card.at_most(
-            "Do they pass for people?",
-            "discriminator's accuracy",
-            accuracy.value,
-            0.55 + np.nan_to_num(accuracy.margin),
-        )
+        card.at_most("Do they pass for people?", "discriminator's accuracy", accuracy, 0.55)
     rows = [
         [
             r.comparison,

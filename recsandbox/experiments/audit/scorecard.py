@@ -1,65 +1,85 @@
 """The audit's checks, each with a plain question and a stated bar."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pandas as pd
 
-from recsandbox.experiments.report.findings import Section, Table, figure, number
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.report.findings import Section, Table, number
+from recsandbox.experiments.statistics import FEWEST_USERS, Estimate
 
-UNCLEAR = "too close to tell"
+UNCLEAR, TOO_FEW = "too close to tell", "too few users"
+
+
+class Interval(NamedTuple):
+    """A figure with its 95% interval, and the number of real users that it rests on."""
+
+    value: float
+    low: float
+    high: float
+    users: int
 
 
 @dataclass
 class Scorecard:
+    """A check passes or fails only if its whole interval does, so less evidence never helps."""
+
     subject: str = "The agents"
-    rows: list[tuple[str, float, str, str, str]] = field(default_factory=list)
+    rows: list[tuple[str, float, str, str, str, float, float]] = field(default_factory=list)
 
-    def at_least(self, question: str, measure: str, found: Estimate | float, bar: float) -> None:
-        self._add(question, measure, found, bar, "≥")
+    def at_least(self, question: str, measure: str, found: Estimate | Interval, bar: float) -> None:
+        self._add(question, measure, found, f"> {bar:.3g}", found.low > bar, found.high < bar)
 
-    def at_most(self, question: str, measure: str, found: Estimate | float, bar: float) -> None:
-        self._add(question, measure, found, bar, "≤")
+    def at_most(self, question: str, measure: str, found: Estimate | Interval, bar: float) -> None:
+        self._add(question, measure, found, f"< {bar:.3g}", found.high < bar, found.low > bar)
 
     def _add(
-        self, question: str, measure: str, found: Estimate | float, bar: float, sign: str
+        self,
+        question: str,
+        measure: str,
+        found: Estimate | Interval,
+        bar: str,
+        passes: bool,
+        fails: bool,
     ) -> None:
-        """An estimate passes or fails only if its whole interval does. A plain number has no doubt."""
-        value, margin = (
-            (found.value, found.margin) if isinstance(found, Estimate) else (float(found), 0)
+        outcome = (
+            TOO_FEW
+            if found.users < FEWEST_USERS
+            else "pass"
+            if passes
+            else "fail"
+            if fails
+            else UNCLEAR
         )
-        lead = value - bar if sign == "≥" else bar - value
-        outcome = "pass" if lead >= margin else "fail" if lead < -margin else UNCLEAR
-        shown = figure(found) if isinstance(found, Estimate) else number(found)
-        self.rows.append((question, value, f"{measure} {shown}", f"{sign} {bar:.3g}", outcome))
+        shown = f"{measure} {number(found.value)} ({number(found.low)} to {number(found.high)})"
+        self.rows.append((question, found.value, shown, bar, outcome, found.low, found.high))
 
     @property
     def summary(self) -> str:
-        passed, failed, unclear = (
-            [row[0] for row in self.rows if row[-1] == outcome]
-            for outcome in ("pass", "fail", UNCLEAR)
+        table = self.frame()
+        passed, failed = (
+            table["question"][table["outcome"] == o].tolist() for o in ("pass", "fail")
         )
         if failed:
-            return (
-                f"{self.subject} fail {len(failed)} of {len(self.rows)} checks: {' '.join(failed)}"
-            )
+            return f"{self.subject} fail {len(failed)} of {len(table)} checks: {' '.join(failed)}"
         if not passed:
             return "There was too little held-out data to check the agents against."
-        rest = f" For the other {len(unclear)}, it is {UNCLEAR}." * bool(unclear)
-        return (
-            f"{self.subject} pass {len(passed)} of {len(self.rows)} "
-            f"checks against held-out behaviour.{rest}"
-        )
+        others = len(table) - len(passed)
+        rest = f" For the other {others}, it is {UNCLEAR}." * bool(others)
+        return f"{self.subject} pass {len(passed)} of {len(table)} checks against held-out behaviour.{rest}"
 
     def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.rows, columns=["question", "value", "found", "bar", "outcome"])
+        return pd.DataFrame(
+            self.rows, columns=["question", "value", "found", "bar", "outcome", "low", "high"]
+        )
 
     def section(self, title: str, text: list[str], headline: bool = True) -> Section:
-        rows = [[question, outcome, found, bar] for question, _, found, bar, outcome in self.rows]
+        columns = ["question", "outcome", "found", "bar"]
         table = Table(
             name="Scorecard",
-            columns=["question", "outcome", "found", "bar"],
-            rows=rows,
+            caption="A check passes or fails only if its whole 95% interval, in brackets, does.",
+            columns=columns,
+            rows=self.frame()[columns].to_numpy().tolist(),
             headline=headline,
         )
         return Section(title=title, text=text, tables=[table])

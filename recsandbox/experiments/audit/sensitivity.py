@@ -1,13 +1,16 @@
 """Does the winner depend on what we assumed, and how many users would settle a close call?"""
 
+from collections.abc import Iterable
 from functools import partial
 from math import ceil, isfinite
 
+import numpy as np
 import pandas as pd
 from scipy import special
 
 from recsandbox.experiments import verdict
-from recsandbox.experiments.audit.scorecard import Scorecard
+from recsandbox.experiments.audit.scorecard import Interval, Scorecard
+from recsandbox.experiments.comparison import Comparison, ranked
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report.findings import Section, Table, figure
 from recsandbox.experiments.statistics import LEVEL, Estimate
@@ -18,6 +21,28 @@ from recsandbox.recommenders.layers import Shuffled
 from recsandbox.recommenders.spec import RecommenderSpec
 
 POWER = 0.8
+FATIGUE: dict[str, dict[str, float]] = {
+    "no fatigue": {"fatigue_per_page": 0},
+    "twice the fatigue": {"fatigue_per_page": 2},
+}
+FITTED: dict[str, dict[str, float]] = {
+    "no position effect": {"position_effect": 0},
+    "thrice the position effect": {"position_effect": 3},
+    "fatigue matters twice as much": {"fatigue_effect": 2, "exit_fatigue": 2},
+    "thrice the exit rate": {"exit_rate": 3},
+    "exits ignore mood": {"exit_mood": 0},
+    "exits follow mood and boredom twice as much": {"exit_mood": 2, "exit_boredom": 2},
+    "no effect of traits or of others' ratings": {"trait_effect": 0, "social_effect": 0},
+    "harder to please": {
+        "appeal": 0,
+        "unrated_worth": 0.5,
+        "boredom_cost": 3,
+        "last_page_weight": 3,
+    },
+    "shorter memories": {"memory_decay": 3, "reflection_decay": 3, "rest_pages": 3},
+    "skips and moods weigh half": {"skip_importance": 0.5, "mood_carryover": 0.5},
+}
+"""Each variation's factor on some assumptions. Together they vary every one."""
 
 
 def assess(lab: Lab, origin: list[Trial], metric: str, card: Scorecard) -> Section:
@@ -33,31 +58,27 @@ def assess(lab: Lab, origin: list[Trial], metric: str, card: Scorecard) -> Secti
         outcomes["slots shuffled"] = [
             shuffled.simulate(spec, partial(_shuffled, lab, spec), offline=False) for spec in specs
         ]
-    scores = {
-        condition: {t.recommender: t.metrics[metric] for t in trials}
+    found = {
+        condition: Comparison(metric, {t.recommender: t.metrics[metric] for t in trials})
         for condition, trials in outcomes.items()
     }
-    winner, rows, overturned = verdict.ranked(scores["as configured"])[0], [], 0
-    for condition, estimates in scores.items():
-        first = verdict.ranked(estimates)[0]
-        overturned += (estimates[first] - estimates[winner]).sign > 0
-        rows.append(
-            [
-                condition,
-                first,
-                "no" if first == winner else "yes",
-                verdict.sentence(estimates, metric),
-            ]
-        )
-    if verdict.has_winner(scores["as configured"]):
-        card.at_most(
-            "Does the winner survive other assumptions?", "times clearly beaten", overturned, 0
+    usual, rows = found["as configured"], []
+    best = ranked(usual.scores)[0]
+    for condition, each in found.items():
+        first = ranked(each.scores)[0]
+        rows.append([condition, first, "no" if first == best else "yes", verdict.headline(each)])
+    if usual.winner:
+        card.at_least(
+            "Does the winner survive other assumptions?",
+            "smallest lead",
+            _smallest_lead(best, found.values()),
+            0,
         )
     columns = ["variation", "first", "changed", "verdict"]
     lab.tables["sensitivity"] = pd.DataFrame(rows, columns=columns)
     tables = [
         Table(name="Variations", columns=columns, rows=rows),
-        _close_calls(scores["as configured"], metric),
+        _close_calls(usual),
     ]
     return Section(title="Sensitivity", tables=[table for table in tables if table.rows])
 
@@ -69,13 +90,20 @@ def users_to_settle(gap: Estimate, comparisons: int = 1) -> str:
     return f"{ceil(users):,}" if isfinite(users) else "no number"
 
 
-def _close_calls(estimates: dict[str, Estimate], metric: str) -> Table:
-    pairs = verdict.pairs(estimates)
-    close = pairs[~pairs["settled"].astype(bool)]
-    gaps = {
-        f"{p.better} and {p.worse}": estimates[p.better] - estimates[p.worse]
-        for p in close.itertuples()
-    }
+def _smallest_lead(winner: str, comparisons: Iterable[Comparison]) -> Interval:
+    leads = [
+        (gap.value, gap.low, gap.high, gap.users)
+        if pair.better == winner
+        else (-gap.value, -gap.high, -gap.low, gap.users)
+        for each in comparisons
+        for pair in each.pairs
+        if winner in (pair.better, pair.worse) and (gap := pair.lead)
+    ]
+    return Interval(*np.min(leads, axis=0))
+
+
+def _close_calls(usual: Comparison) -> Table:
+    gaps = {f"{p.better} and {p.worse}": p.lead for p in usual.pairs if not p.settled}
     return Table(
         name="Close calls",
         headline=True,
@@ -83,35 +111,27 @@ def _close_calls(estimates: dict[str, Estimate], metric: str) -> Table:
             "Real users for an 80% chance of settling it, if the "
             "gap is as large as it looks. Clones are no substitute."
         ),
-        columns=["pair", f"difference in {metric}", "users now", "users needed"],
+        columns=["pair", f"difference in {usual.metric}", "users now", "users needed"],
         rows=[
-            [pair, figure(gap, signed=True), f"{gap.users:,}", users_to_settle(gap, len(close))]
+            [pair, figure(gap, signed=True), f"{gap.users:,}", users_to_settle(gap, len(gaps))]
             for pair, gap in gaps.items()
         ],
     )
 
 
 def _variations(lab: Lab) -> dict[str, dict[str, object]]:
-    assumed = lab.config.assumptions
     variations: dict[str, dict[str, object]] = {
-        "no fatigue": {"assumptions.fatigue_per_page": 0},
-        "twice the fatigue": {"assumptions.fatigue_per_page": min(2 * assumed.fatigue_per_page, 1)},
         "nobody leaves early": {"session.early_exit": False},
         "another seed for the agents": {"agents.luck": lab.config.agents.luck + 1},
     }
     if lab.brain_class.uses_llm:
-        return variations | {"reworded prompt": {"llm.prompts": str(BUILT_IN / "reworded")}}
-    return variations | {
-        "no position effect": {"assumptions.position_effect": 0},
-        "thrice the position effect": {
-            "assumptions.position_effect": min(3 * assumed.position_effect, 1)
-        },
-        "exits ignore mood": {"assumptions.exit_mood": 0},
-        "exits follow mood and boredom twice as much": {
-            "assumptions.exit_mood": min(2 * assumed.exit_mood, 50),
-            "assumptions.exit_boredom": min(2 * assumed.exit_boredom, 50),
-        },
-    }
+        variations["reworded prompt"] = {"llm.prompts": str(BUILT_IN / "reworded")}
+    for name, factors in (FATIGUE | ({} if lab.brain_class.uses_llm else FITTED)).items():
+        variations[name] = {
+            f"assumptions.{key}": lab.config.assumptions.scaled(key, factor)
+            for key, factor in factors.items()
+        }
+    return variations
 
 
 def _shuffled(lab: Lab, spec: RecommenderSpec, seed: int) -> Feed:

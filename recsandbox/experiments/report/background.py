@@ -1,12 +1,14 @@
 """What every report says whatever the study: the data, the assumptions and the agents."""
 
+from collections.abc import Iterator
+
 from recsandbox.agents.settings import Assumptions
 from recsandbox.data import survey
 from recsandbox.experiments import metrics
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import explorer, spending
 from recsandbox.experiments.report.findings import Findings, Section, Table
-from recsandbox.experiments.statistics import TRAINING_LUCK
+from recsandbox.recommenders.check import unlisted_note
 
 
 def completed(findings: Findings, lab: Lab) -> Findings:
@@ -18,13 +20,7 @@ def completed(findings: Findings, lab: Lab) -> Findings:
         f"{lab.crowd.count:,} agents with the {lab.brain_name} brain, for "
         f"{len(lab.crowd.users):,} real users and {log.shape[1]:,} {log.catalogue.noun}s"
     )
-    cautions = [*lab.failures, *findings.cautions]
-    if any(trial.seeded and len(trial.replicates) == 1 for trial in lab.trials):
-        cautions.append(
-            "Each recommender was trained with one seed, so intervals do not cover the luck of "
-            f"training. Tests for a winner allow {TRAINING_LUCK:.1%} for it; set training_seeds "
-            "to measure it instead."
-        )
+    cautions = [*lab.failures, *findings.cautions, *_limits(lab)]
     if lab.config.llm.model is not None and not spent:
         cautions.append(
             "No model was called, though the config names one. For LLM agents, set agents.brain "
@@ -35,6 +31,24 @@ def completed(findings: Findings, lab: Lab) -> Findings:
     sections = [*findings.sections, *spent, _assumptions(lab), _data(lab)]
     additions = {"subtitle": subtitle, "cautions": cautions, "sections": sections}
     return findings.model_copy(update=additions | {"explorer": explorer.gather(lab)})
+
+
+def _limits(lab: Lab) -> Iterator[str]:
+    """What the verdict is not about."""
+    for name, users in lab.unlisted.items():
+        yield f"{unlisted_note(name, users, lab.split.train)} unlisted_users.csv names them all."
+    if any(trial.seeded and len(trial.replicates) == 1 for trial in lab.trials):
+        yield (
+            "Each recommender was trained with one seed, so the verdict is about these trained "
+            "models. For one about the methods, set training_seeds to 3 or more."
+        )
+    if len({(t.recommender, t.config.session.page_size) for t in lab.trials}) > len(
+        {t.recommender for t in lab.trials}
+    ):
+        yield (
+            "Any verdict on page size rests on assumptions: the log does not show how attention "
+            "falls along a page."
+        )
 
 
 def _assumptions(lab: Lab) -> Section:
@@ -59,7 +73,8 @@ def _data(lab: Lab) -> Section:
         f"Each user's history is split {'by time' if split.by_time else 'at random'}: "
         f"{len(split.train):,} rows in train, {len(split.valid):,} in valid and "
         f"{len(split.test):,} in test. Recommenders see train, agents know "
-        f"{lab.config.agents.knows}, and test only scores them. {split.cold_share:.1%} of test is "
+        f"{lab.config.agents.knows}, pages leave out what agents know, and test only scores them. "
+        f" {split.cold_share:.1%} of test is "
         "items that have no train row.",
         f"A rating above {split.scale.liked_above:g} counts as liked."
         if split.scale

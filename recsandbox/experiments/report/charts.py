@@ -119,12 +119,23 @@ def calibration(stated: Sequence[float], real: Sequence[Estimate]) -> Chart:
     return chart("Calibration", "on the diagonal, stated chances are right", draw, height=3)
 
 
-def against(name: str, caption: str, x_label: str, y_label: str, points: np.ndarray) -> Chart:
-    """Two measures that ought to be equal."""
+def against(
+    name: str,
+    caption: str,
+    x_label: str,
+    y_label: str,
+    points: Mapping[str, tuple[float, float]],
+    named: Sequence[str],
+) -> Chart:
+    """Two measures that ought to be equal. The `named` points stand out, with a key."""
 
     def draw(axes: Axes) -> None:
         axes.axline((0, 0), slope=1, color="#888888", lw=0.8)
-        axes.plot(*points.T, "o", ms=4, color=COLOURS[0])
+        others = np.array([point for label, point in points.items() if label not in named])
+        axes.plot(*others.T, "o", ms=4, color=COLOURS[0])
+        for colour, label in zip(COLOURS[1:], named, strict=False):
+            axes.plot(*points[label], "D", ms=5, color=colour, label=label)
+        legend(axes)
         axes.set(xlabel=x_label, ylabel=y_label)
 
     return chart(name, caption, draw, height=3)

@@ -25,7 +25,7 @@ def gather(lab: Lab) -> dict[str, Any] | None:
     if not trials:
         return None
     trials.sort(key=lambda trial: -np.nan_to_num(trial.metrics["n_view"].value))
-    each = sum(len(trial.frame("impressions", most_agents=1)) for trial in trials)
+    each = sum(len(trial.replicates[0].frame("impressions", range(1))) for trial in trials)
     count = int(np.clip(MOST_IMPRESSIONS // max(each, 1), 1, min(MOST_AGENTS, lab.crowd.count)))
     users = lab.crowd.users_of(np.arange(count)).tolist()
     return {
@@ -57,7 +57,7 @@ def _visits(lab: Lab, trial: Trial, count: int) -> list[list[dict[str, Any]]]:
     titles = trial.split.train.catalogue.titles
     rows: dict[tuple[int, str], list[dict[Any, Any]]] = defaultdict(list)
     for table in TABLES:
-        for row in trial.frame(table, most_agents=count).to_dict("records"):
+        for row in trial.replicates[0].frame(table, range(count)).to_dict("records"):
             if table == "impressions":
                 row["title"] = titles[row["item"]][:200]
             if table == "sessions":

@@ -59,6 +59,9 @@ def figure(estimate: Estimate, signed: bool = False) -> str:
         return "n/a"
     margin = estimate.margin
     digits = min(max(1 - floor(log10(margin)), 1), 3) if margin > 0 else 2
+    # Rounding must not hide on which side of zero the interval ends.
+    while digits < 6 and margin > 0 and round(abs(estimate.value), digits) == round(margin, digits):
+        digits += 1
     value = f"{estimate.value:{'+' * signed}.{digits}f}"
     return value if isnan(margin) else f"{value} ±{margin:.{digits}f}"
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from recsandbox.data.matrices import packed
 from recsandbox.experiments import sampling
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import charts
@@ -93,7 +94,7 @@ def _show(lab: Lab, name: str, m: int, weights: np.ndarray) -> pd.DataFrame:
     others = sampling.other_items(
         split.train + split.held_out, users, m * (own >= 0).sum(axis=1), weights, rng
     )
-    return lab.present(name, sampling.packed(np.hstack([own, others]), rng), LIST_LENGTH)
+    return lab.present(name, packed(np.hstack([own, others]), rng), LIST_LENGTH)
 
 
 def _scores(

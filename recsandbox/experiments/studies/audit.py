@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from recsandbox.experiments import verdict
+from recsandbox.experiments import comparison, verdict
 from recsandbox.experiments.audit import (
     browsing,
     choices,
@@ -25,7 +25,7 @@ class Audit(Study):
     panel: bool = True
     """Have the agents rank the fixed panel. It takes 20 trials, which an LLM makes dear."""
     sensitivity: bool = True
-    """Vary each assumption. It takes up to 8 trials for each recommender."""
+    """Vary each assumption. It takes up to 14 trials for each recommender."""
     recorded: Path | None = None
     """A run from elsewhere to score as well: a folder with impressions.csv."""
     dialogues: list[Path] | Path | None = None
@@ -65,10 +65,7 @@ class Audit(Study):
     def _of_browsing(self, lab: Lab, card: Scorecard, cautions: list[str]) -> list[Section]:
         sections = [recorded.assess(lab, lab.config.path(self.recorded))] if self.recorded else []
         trials, metric = lab.try_all(), primary_metric(lab)
-        cautions.append(
-            "Their verdict: "
-            + verdict.sentence({t.recommender: t.metrics[metric] for t in trials}, metric)
-        )
+        cautions.append(f"Their verdict: {verdict.sentences(comparison.compare(trials)[metric])}")
         if skipped := [
             f"audit.{part}" for part in ("panel", "sensitivity") if not getattr(self, part)
         ]:
@@ -78,7 +75,7 @@ class Audit(Study):
             choices.check(lab, shown, card)
             sections += [choices.section(lab, shown), browsing.assess(lab, shown, card)]
         if self.panel:
-            sections.append(validity.assess(lab, card))
+            sections.append(validity.assess(lab, card, cautions))
         if self.sensitivity and len(trials) > 1:
             sections.append(sensitivity.assess(lab, trials, metric, card))
         return sections

@@ -26,9 +26,7 @@ class Augmentation(Study):
     """Agents browse once. Each recommender is then retrained with some of the shown items added."""
 
     def conduct(self, lab: Lab) -> Findings:
-        conditions = ["viewed", "unviewed", "control"] + ["oracle"] * (
-            lab.config.agents.knows != "train"
-        )
+        conditions = ["viewed", "unviewed", "control"]
         levels, gains = (
             Sheet("recommender", "condition", "metric"),
             Sheet("recommender", "comparison", "metric"),
@@ -58,6 +56,8 @@ class Augmentation(Study):
                     gains[name, f"{after} − {before}", metric] = (
                         trials[after].metrics[metric] - trials[before].metrics[metric]
                     )
+        gains.correct(over="recommender")
+        for name in (origin.recommender for origin in origins):
             changes = {c: gains[name, f"{c} − origin", RECALL] for c in conditions}
             plots.append(charts.dots(f"{name}: change in {RECALL}", "", changes, zero=True))
         lab.tables.update(augmentation=gains.frame(), recall_sources=sources.frame())
@@ -72,12 +72,6 @@ class Augmentation(Study):
             "when test is scored, and may be shown again, so the simulated metrics reward a "
             "model for repeating what an agent has watched."
         ]
-        if "oracle" in conditions:
-            text.append(
-                "These agents know valid, so their feedback reveals real rows. oracle adds just "
-                "the shown valid items: that much of a gain is real data, and only the rest is "
-                "the taste model's."
-            )
         origin_of_gain = (
             f"The change in {RECALL}, split by whether the "
             "test item that was found had itself been added."
@@ -108,8 +102,6 @@ def _added(lab: Lab, origin: Trial, condition: str, seed: int) -> pd.DataFrame:
     shown = origin.replicates[seed].frame("impressions")
     if condition == "control":
         return shown[sampling.as_many_as_watched(shown, lab.config.seed + seed)]
-    if condition == "oracle":
-        return shown[lab.split.valid.find(shown["user"].to_numpy(), shown["item"].to_numpy()) >= 0]
     return shown[shown["watched"] == (condition == "viewed")]
 
 

@@ -11,7 +11,9 @@ from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.report.findings import Findings, Section, Table
 from recsandbox.experiments.sheet import Sheet
+from recsandbox.experiments.statistics import corrected
 from recsandbox.experiments.studies import Study
+from recsandbox.experiments.trial import Trial
 from recsandbox.support import progress
 from recsandbox.support.errors import ConfigError
 
@@ -34,8 +36,7 @@ class Causal(Study):
             raise ConfigError(
                 "The causal study needs ratings, and the log has none. Choose another study."
             )
-        lab = lab.vary(lab.condition, {"training_seeds": 1})
-        logged = lab.simulate(spec, offline=False).frame("impressions")
+        logged = lab.simulate(spec, offline=False)
         items = self._items(lab, logged)
         with progress.stage("Finding the graph", lab.seconds):
             graphs = {
@@ -59,15 +60,15 @@ class Causal(Study):
             causal_edges=pd.concat(graphs, names=["order"]).reset_index(level=0),
             interventions=effects.frame(),
         )
-        missed = sum(
-            abs(seen.value - true.value) > seen.margin + true.margin
-            for seen, true in pairs.values()
-        )
+        # The first observational estimate is over items, and the others are over users.
+        first, *others = pairs.values()
+        gaps = [first[0].unpaired_less(first[1]), *(seen - true for seen, true in others)]
+        missed = sum(gap.sign != 0 for gap in corrected(dict(enumerate(gaps))).values())
         return Findings(
             title="What causes what?",
             verdict=(
                 f"For {missed} of {len(pairs)} effects, the "
-                "observational interval misses the one from intervening."
+                "observational estimate clearly differs from the effect of intervening."
             ),
             cautions=[
                 "This tests estimators against effects that are known. With the fitted brain, "
@@ -89,11 +90,15 @@ class Causal(Study):
             ],
         )
 
-    def _items(self, lab: Lab, logged: pd.DataFrame) -> pd.DataFrame:
+    def _items(self, lab: Lab, logged: Trial) -> pd.DataFrame:
+        """Each item's figures, averaged over the training seeds."""
         train = lab.split.train
-        items = logged.groupby("item").agg(
-            exposure=("watched", "size"), views=("watched", "sum"), rating=("rating", "mean")
+        items = (
+            logged.frame("impressions")
+            .groupby("item")
+            .agg(exposure=("watched", "size"), views=("watched", "sum"), rating=("rating", "mean"))
         )
+        items[["exposure", "views"]] /= len(logged.replicates)
         items = items.assign(
             quality=train.item_means[items.index], popularity=train.popularity[items.index]
         )

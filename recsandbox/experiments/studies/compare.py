@@ -1,12 +1,12 @@
 """Which recommender do the agents like best?"""
 
-from collections.abc import Mapping
-
-import pandas as pd
+from collections.abc import Iterator, Mapping
 
 from recsandbox.data import survey
-from recsandbox.experiments import metrics, verdict
+from recsandbox.environments.history import EXHAUSTED
+from recsandbox.experiments import comparison, metrics, verdict
 from recsandbox.experiments.audit.short import short_audit
+from recsandbox.experiments.comparison import Comparison
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.report.findings import Findings, Section, Table, figure, p_value
@@ -25,26 +25,19 @@ class Compare(Study):
     def conduct(self, lab: Lab) -> Findings:
         metric = primary_metric(lab, self.metric)
         trials = {trial.recommender: trial for trial in lab.try_all()}
-        estimates = {name: trial.metrics[metric] for name, trial in trials.items()}
-        trials = {name: trials[name] for name in verdict.ranked(estimates)}
         learned = not survey.too_thin(lab.mind.knowledge.log)
-        lab.tables["comparisons"] = pd.concat(
-            verdict.pairs({name: trial.metrics[each] for name, trial in trials.items()}).assign(
-                metric=each
-            )
-            for each in next(iter(trials.values())).metrics
+        comparisons = comparison.compare(trials.values(), agents_testify=learned)
+        lab.tables["comparisons"], main = (
+            comparison.table(comparisons.values()),
+            comparisons[metric],
         )
-        lab.tables["comparisons"]["settled"] &= learned
+        trials = {name: trials[name] for name in comparison.ranked(main.scores)}
         trust, audit = short_audit(lab, list(trials.values()))
         return Findings(
             title="Which recommender wins?",
-            verdict=verdict.sentence(estimates, metric),
-            cautions=[trust],
-            sections=[
-                scoreboard(trials),
-                *(_head_to_head(estimates, metric) if learned else []),
-                audit,
-            ],
+            verdict=verdict.sentences(main),
+            cautions=[trust, *_terms(lab, trials)],
+            sections=[scoreboard(trials), *(_head_to_head(main) if learned else []), audit],
         )
 
 
@@ -83,22 +76,48 @@ def scoreboard(trials: Mapping[str, Trial], title: str = "Metrics") -> Section:
     return Section(title=title, tables=[table], charts=plots)
 
 
-def _head_to_head(estimates: Mapping[str, Estimate], metric: str) -> list[Section]:
+def _terms(lab: Lab, trials: Mapping[str, Trial]) -> Iterator[str]:
+    """Where sessions were not the plain ones of the config."""
+    if lab.extra_page and lab.config.session.early_exit:
+        yield (
+            "An agent that is about to leave stays for one more page, so that a recommender that "
+            "listens can answer it. Every recommender here gets that page."
+        )
+    for name, trial in trials.items():
+        if (short := (trial.frame("sessions")["ended"] == EXHAUSTED).mean()) >= 0.01:
+            yield f"{name} ran out of items that its user had not consumed in {short:.0%} of sessions."
+
+
+def _head_to_head(main: Comparison) -> list[Section]:
     rows = [
-        [
-            f"{pair.better} beats {pair.worse}"
-            if pair.settled
-            else f"{pair.better} and {pair.worse}: {verdict.TOO_CLOSE}",
-            figure(estimates[pair.better] - estimates[pair.worse], signed=True),
-            p_value(pair.p_holm),
-        ]
-        for pair in verdict.pairs(estimates).itertuples()
+        [verdict.outcome(pair), pair.evidence.value, *_cells(pair.lead), *_cells(pair.real_lead)]
+        for pair in main.pairs
     ]
     table = Table(
         name="Head to head",
-        caption="Differences are paired by user. P-values have Holm's correction for all pairs.",
-        columns=["outcome", f"difference in {metric}", "p"],
+        caption=(
+            "Each difference is paired by user, and is the one with the higher score less the other. "
+            "Intervals and p-values have Holm's correction for all pairs."
+        ),
+        columns=[
+            "outcome",
+            "evidence",
+            f"difference in {main.metric}",
+            "p",
+            "held-out difference",
+            "its p",
+        ],
         rows=rows,
         headline=len(rows) <= 15,
     )
-    return [Section(title="Head to head", tables=[table])] if rows else []
+    text = (
+        "There are two witnesses: the agents, and what their users really did with the same lists "
+        "in the part of the log that no agent saw. A pair is confirmed if both prefer the same "
+        "recommender, simulated if only the agents prefer one, held-out if only the log does, and "
+        "contradicted if they disagree."
+    )
+    return [Section(title="Head to head", text=[text], tables=[table])] if rows else []
+
+
+def _cells(lead: Estimate | None) -> list[str]:
+    return [figure(lead, signed=True), p_value(lead.p_value)] if lead else ["n/a", "n/a"]

@@ -13,12 +13,13 @@ from recsandbox.agents.voice import Voice
 from recsandbox.data.dialogues import read_dialogues
 from recsandbox.environments.search import RANKINGS, SearchSettings, final_rankings, search
 from recsandbox.experiments import moments
+from recsandbox.experiments.comparison import Evidence
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.moments import Fold, Moment
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.report.findings import Findings, Section, figure
 from recsandbox.experiments.sheet import Sheet
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.statistics import Estimate, pooled
 from recsandbox.experiments.studies import Study
 from recsandbox.recommenders.conversational import Talk, answers
 from recsandbox.support import progress
@@ -51,27 +52,20 @@ class Conversation(Study):
                 f"Fewer than {FEWEST_PARTICIPANTS} people's dialogues name a title of the "
                 "catalogue. Bring more, or set data.path to a catalogue that has them."
             )
+        seeds = range(lab.seeds(lab.config.recommenders[0]))
         scored, ranks = [], []
         for number, fold in enumerate(moments.folds(turns, lab.config.seed), 1):
             if self.most_turns:
                 fold.held_out = fold.held_out[:: max(len(turns) // self.most_turns, 1)]
             with progress.stage(f"Searching, fold {number} of {moments.FOLDS}", lab.seconds):
-                ranks.append(self._ranks(lab, fold))
+                ranks.append([self._ranks(lab, fold, seed) for seed in seeds])
             scored += fold.held_out
         who, people = pd.factorize(
             np.array([turn.dialogue.participant for turn in scored for _ in turn.targets])
         )
-        table, sheet = pd.concat(ranks, ignore_index=True), Sheet("condition", "k", "measure")
-        for condition, rank in table.items():
-            for k in DEPTHS:
-                for measure, gain in (
-                    ("recall", 1),
-                    ("ndcg", 1 / np.log2(rank + 1)),
-                    ("mrr", 1 / rank),
-                ):
-                    sheet[condition, str(k), measure] = Estimate.of(
-                        (rank <= k) * gain, who, len(people)
-                    )
+        by_seed = [pd.concat(folds, ignore_index=True) for folds in zip(*ranks, strict=True)]
+        table, sheet = by_seed[0], Sheet("condition", "k", "measure")
+        sheet.update(pooled([_measures(each, who, len(people)) for each in by_seed]))
         recall, gaps = {c: sheet[c, "10", "recall"] for c in table}, Sheet("comparison", "measure")
         for after, before in (
             ("search", "popularity"),
@@ -80,13 +74,18 @@ class Conversation(Study):
             ("search", "rerank"),
         ):
             gaps[f"{after} − {before}", HEADLINE] = recall[after] - recall[before]
+        gaps.correct(over="comparison")
+        # People named the targets, and no agent judges the lists, so there is one witness.
+        evidence = [
+            (Evidence.HELD_OUT if gap.sign else Evidence.NONE).value for gap in gaps.values()
+        ]
         stored = sheet.frame().assign(
             recommender=lab.config.recommenders[0].name,
             metric=lambda t: t["measure"] + "@" + t["k"],
         )
         lab.tables.update(
             metrics=stored[["recommender", "condition", "metric", "value", "low", "high"]],
-            comparisons=gaps.frame(),
+            comparisons=gaps.frame().assign(evidence=evidence),
         )
         text = (
             f"{coverage.matched:,} of the {coverage.named:,} new titles that recommenders named "
@@ -132,10 +131,10 @@ class Conversation(Study):
             ],
         )
 
-    def _ranks(self, lab: Lab, fold: Fold) -> pd.DataFrame:
+    def _ranks(self, lab: Lab, fold: Fold, seed: int) -> pd.DataFrame:
         """Each target's rank under each condition; infinite where it was not listed."""
         log, spec, turns = lab.split.train, lab.config.recommenders[0], fold.held_out
-        feed = spec.listening().fit(fold.log_with_dialogues(log), lab.config.seed, llm=lab.llm)
+        feed = spec.listening().fit(fold.log_with_dialogues(log), lab.config.seed, seed, lab.llm)
         critic, everyone = _critic(lab, fold), np.arange(len(turns))
         named = [tuple(log.item_ids[list(turn.person.mentioned)].tolist()) for turn in turns]
         talks = [
@@ -162,6 +161,15 @@ class Conversation(Study):
                 found.get(at, []) for at in everyone
             ]
         return pd.DataFrame({condition: _places(turns, rows) for condition, rows in lists.items()})
+
+
+def _measures(ranks: pd.DataFrame, who: np.ndarray, people: int) -> dict[tuple[str, ...], Estimate]:
+    return {
+        (str(condition), str(k), measure): Estimate.of((rank <= k) * gain, who, people)
+        for condition, rank in ranks.items()
+        for k in DEPTHS
+        for measure, gain in (("recall", 1), ("ndcg", 1 / np.log2(rank + 1)), ("mrr", 1 / rank))
+    }
 
 
 def _critic(lab: Lab, fold: Fold) -> Critic:

@@ -72,6 +72,8 @@ class FilterBubble(Study):
                     if r in plans
                 }
             )
+        for sheet in (gaps, costs):
+            sheet.correct(over="measure")
         lab.tables.update(rounds=levels.frame(), bubble=gaps.frame(), remedies=costs.frame())
         plots = [
             charts.lines(

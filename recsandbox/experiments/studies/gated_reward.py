@@ -15,7 +15,7 @@ from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.report.findings import Findings, Section, Table, figure, number
 from recsandbox.experiments.sheet import Sheet
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.statistics import Estimate, corrected
 from recsandbox.experiments.studies import Study
 from recsandbox.recommenders.feed import Request
 from recsandbox.support import progress
@@ -74,7 +74,11 @@ class GatedReward(Study):
             charts.dots(measure, "", {name: sheet[name, measure] for name in REWARDS})
             for measure in found
         ]
-        sheet.update({("gated − linear", m): sheet["gated", m] - sheet["linear", m] for m in found})
+        sheet.update(
+            corrected(
+                {("gated − linear", m): sheet["gated", m] - sheet["linear", m] for m in found}
+            )
+        )
         lab.tables["rewards"] = sheet.frame()
         text = (
             "Each person asks for a page but rules out their second favourite genre, so that "
@@ -92,6 +96,10 @@ class GatedReward(Study):
                 "Against the linear reward, the gate changes "
                 f"violations by {risk} and utility by {gain}."
             ),
+            cautions=[
+                "training_seeds has no effect here. Policies are repeated by gated-reward.seeds."
+            ]
+            * (lab.config.training_seeds > 1),
             sections=[
                 Section(title="Rewards", text=[text], tables=[table], charts=plots),
                 *sections,
@@ -108,7 +116,7 @@ class _Task:
         if len(names) < 2:
             raise ConfigError("This study needs genres. Name an item table in data.items.")
         top = lab.fit(lab.config.recommenders[0]).rank(
-            Request.outside_sessions(lab.crowd.users, CANDIDATES)
+            Request.outside_sessions(lab.crowd.users, CANDIDATES, lab.mind.knowledge.log)
         )
         shown = lab.present("candidates", top, CANDIDATES)
         scores = (

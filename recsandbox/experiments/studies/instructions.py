@@ -23,7 +23,9 @@ class Instructions(Study):
             "pretends": spec.model_copy(update={"listen": 0.0}),
         }
         found = {
-            condition: lab.vary(condition, {"session.critiques": "leaving"})
+            condition: lab.vary(
+                condition, {"session.critiques": "leaving", "recommenders": [dict(variant)]}
+            )
             .simulate(variant, offline=False)
             .metrics
             for condition, variant in variants.items()
@@ -36,6 +38,7 @@ class Instructions(Study):
                     for m in ("n_exit", "n_view", "p_view", "s_sat")
                 }
             )
+        sheet.correct(over="metric")
         lab.tables["instructions"] = sheet.frame()
         whole, earned = (
             figure(sheet[f"follows − {other}", "n_exit"], signed=True)
@@ -53,8 +56,8 @@ class Instructions(Study):
         return Findings(
             title="Does following instructions keep people?",
             verdict=(
-                f"Following instructions changes a session by {whole} "
-                f"pages, of which {earned} is more than the extra page gives."
+                f"With equal budgets, following instructions changes a session by {earned} pages. "
+                f"With the extra page that a listener gets, the change is {whole}."
             ),
             sections=[
                 Section(

@@ -9,12 +9,14 @@ from recsandbox.environments.history import FAILED
 from recsandbox.experiments import verdict
 from recsandbox.experiments.audit import dialogues
 from recsandbox.experiments.audit.scorecard import Scorecard
+from recsandbox.experiments.comparison import Comparison, ranked
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report.findings import Findings, Section, Table, figure
 from recsandbox.experiments.sheet import Sheet
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.statistics import Estimate, pooled
 from recsandbox.experiments.studies import Study
-from recsandbox.experiments.trial import Trial
+from recsandbox.experiments.studies.compare import primary_metric
+from recsandbox.experiments.trial import Replicate, Trial
 from recsandbox.support.storage import write_text
 
 TRANSCRIPTS, AUDITED_AGENTS = 3, 1000
@@ -32,27 +34,26 @@ class Interactive(Study):
 
     def conduct(self, lab: Lab) -> Findings:
         talking = lab.vary("conversing", {"session.critiques": "always"})
+        silent = lab.vary("not listening", {"session.critiques": "never"})
         sheet, trials = Sheet("recommender", "condition", "measure"), []
         for spec in lab.config.recommenders:
             trials.append(talking.simulate(spec.listening(), offline=False))
-            deaf = (
-                []
-                if spec.converses
-                else [lab.vary("not listening").simulate(spec.deaf(), offline=False)]
-            )
+            deaf = [] if spec.converses else [silent.simulate(spec.deaf(), offline=False)]
             for trial in (trials[-1], *deaf):
                 sheet.update(
                     {
                         (spec.name, trial.condition, name): found
-                        for name, found in _outcomes(lab, trial).items()
+                        for name, found in pooled(
+                            [_outcomes(lab, each) for each in trial.replicates]
+                        ).items()
                     }
                 )
         lab.tables["conversations"], success = (
             sheet.frame(),
             {t.recommender: sheet[t.recommender, "conversing", "success"] for t in trials},
         )
-        best = verdict.ranked(success)[0]
-        sessions = _sessions(trials, verdict.ranked(success))
+        best = ranked(success)[0]
+        sessions = _sessions(trials, ranked(success))
         corpus = dialogues.Corpus.divided(sessions, lab.config.seed)
         write_text(lab.folder.path / "transcripts.json", corpus.model_dump_json())
         caption = (
@@ -80,7 +81,9 @@ class Interactive(Study):
             section, tables = dialogues.assess(people + corpus, None, lab.config.seed, card)
             lab.tables.update(tables, scorecard=card.frame())
             sections, cautions = [*sections, section], [card.summary]
-        contest = verdict.sentence(success, "success") if len(success) > 1 else ""
+        liking = {t.recommender: t.metrics[primary_metric(lab)] for t in trials}
+        rivals = Comparison("success", liking, success, offline=True)
+        contest = verdict.sentences(rivals) if len(success) > 1 else ""
         return Findings(
             title="How do conversations go?",
             verdict=(
@@ -91,10 +94,10 @@ class Interactive(Study):
         )
 
 
-def _outcomes(lab: Lab, trial: Trial) -> dict[str, Estimate]:
+def _outcomes(lab: Lab, replicate: Replicate) -> dict[str, Estimate]:
     shown, sessions, test, scale = (
-        trial.frame("impressions"),
-        trial.frame("sessions"),
+        replicate.frame("impressions").query("examined"),
+        replicate.frame("sessions"),
         lab.split.test,
         lab.split.scale,
     )
@@ -116,11 +119,16 @@ def _sessions(trials: list[Trial], order: list[str]) -> list[dialogues.Session]:
     """Policies are named as CRSArena's are, so that the two shifts can be compared."""
     sessions = []
     for trial in trials:
-        said = trial.frame("critiques", AUDITED_AGENTS)
-        for (agent, number), turns in said.groupby(SESSION):
+        seeds = {
+            seed: each.frame("critiques", range(AUDITED_AGENTS))
+            for seed, each in enumerate(trial.replicates, 1)
+        }
+        for (seed, agent, number), turns in pd.concat(seeds, names=["seed"]).groupby(
+            ["seed", *SESSION]
+        ):
             sessions.append(
                 dialogues.Session(
-                    session_id=f"{trial.recommender}/{agent}/{number}",
+                    session_id=f"{trial.recommender}/{seed}/{agent}/{number}",
                     participant_id=f"agent of {trial.split.train.user_ids[turns['user'].iloc[0]]}",
                     policy="better" if order.index(trial.recommender) < len(order) / 2 else "worse",
                     user_turns=turns["sentence"].tolist(),
@@ -134,7 +142,7 @@ def _sessions(trials: list[Trial], order: list[str]) -> list[dialogues.Session]:
 def _transcripts(trial: Trial) -> list[Table]:
     titles, tables = np.array(trial.split.train.catalogue.titles, dtype=object), []
     shown, said, pages = (
-        trial.frame(name, TRANSCRIPTS).query("round == 1")
+        trial.replicates[0].frame(name, range(TRANSCRIPTS)).query("round == 1")
         for name in ("impressions", "critiques", "pages")
     )
     for agent, own in said.groupby("agent_id"):

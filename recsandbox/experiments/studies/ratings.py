@@ -101,9 +101,14 @@ def histograms(rated: pd.DataFrame, scale: Scale) -> pd.DataFrame:
 def distance(lab: Lab, rated: pd.DataFrame, scale: Scale) -> Estimate:
     """Total variation: how much more often agents give the ratings that they give too often."""
     rated = rated.dropna(subset="would_rate")
-    shares = histograms(rated, scale)
+    return lab.mean(overuse(rated, rated, scale), rated["user"])
+
+
+def overuse(rated: pd.DataFrame, reference: pd.DataFrame, scale: Scale) -> np.ndarray:
+    """For each row, the agent's use less the person's of the ratings that agents overuse in `reference`."""
+    shares = histograms(reference, scale)
     overused = (shares["agents"] > shares["people"]).to_numpy(dtype=float)
     ours, theirs = (
         overused[scale.level_of(rated[column].to_numpy())] for column in ("would_rate", "real")
     )
-    return lab.mean(ours - theirs, rated["user"])
+    return ours - theirs

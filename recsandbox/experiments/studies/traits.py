@@ -2,13 +2,14 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse
 
 from recsandbox.agents.profile import main_genres
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.report.findings import Findings, Section, Table, p_value
+from recsandbox.experiments.report.findings import Findings, Section, Table, figure, p_value
 from recsandbox.experiments.sheet import Sheet
+from recsandbox.experiments.statistics import Estimate, corrected
 from recsandbox.experiments.studies import Study
 from recsandbox.experiments.trial import Trial
 
@@ -25,23 +26,26 @@ class Traits(Study):
 
     def conduct(self, lab: Lab) -> Findings:
         origin = lab.simulate(lab.config.recommenders[0], offline=False)
-        shown, held_out = origin.frame("impressions"), lab.split.held_out
-        real = held_out.find(shown["user"].to_numpy(), shown["item"].to_numpy())
-        people = shown.assign(watched=real >= 0, rating=np.append(held_out.rating, np.nan)[real])
-        sides = {"agents": _behaviour(lab, shown), "people": _behaviour(lab, people)}
-        sheet, tests = Sheet("trait", "who", "tier"), []
+        seeds = [_sides(lab, replicate.frame("impressions")) for replicate in origin.replicates]
+        sheet, tests, sides = Sheet("trait", "who", "tier"), [], list(seeds[0])
         for trait, tiers in lab.mind.profiles.tiers.items():
-            for who, each in sides.items():
-                by_user = each.groupby("user")[trait].mean().dropna()
-                groups = {tier: by_user[tiers[by_user.index] == tier] for tier in (1, 2, 3)}
-                for tier, values in groups.items():
-                    sheet[trait, who, f"tier {tier}"] = lab.mean(values, values.index)
+            for who in sides:
+                each = [seed[who].groupby("user")[trait].mean().dropna() for seed in seeds]
+                for tier in (1, 2, 3):
+                    groups = [values[tiers[values.index] == tier] for values in each]
+                    sheet[trait, who, f"tier {tier}"] = Estimate.over_seeds(
+                        [lab.mean(g, g.index) for g in groups]
+                    )
                 sheet[trait, who, GAP] = sheet[trait, who, "tier 3"] - sheet[trait, who, "tier 1"]
-                filled = [values for values in groups.values() if len(values)]
-                testable = len(filled) > 1 and by_user.nunique() > 1
-                tests.append(
-                    [trait, who, p_value(stats.kruskal(*filled).pvalue if testable else np.nan)]
-                )
+        for who in sides:
+            sheet.update(
+                corrected({key: gap for key, gap in sheet.items() if key[1:] == (who, GAP)})
+            )
+            tests += [
+                [key[0], who, figure(gap, signed=True), p_value(gap.p_value)]
+                for key, gap in sheet.items()
+                if key[1:] == (who, GAP)
+            ]
         ablations = _ablations(lab, origin)
         lab.tables.update(traits=sheet.frame(), ablations=ablations.frame())
         traits = list(lab.mind.profiles.tiers)
@@ -65,8 +69,8 @@ class Traits(Study):
         )
         tests_table = Table(
             name="Do the tiers differ?",
-            caption="Kruskal-Wallis tests over users.",
-            columns=["trait", "who", "p"],
+            caption="Intervals and p-values have Holm's correction for the number of traits.",
+            columns=["trait", "who", GAP, "p"],
             rows=tests,
         )
         return Findings(
@@ -95,6 +99,13 @@ class Traits(Study):
                 ),
             ],
         )
+
+
+def _sides(lab: Lab, shown: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    shown, future = shown[shown["examined"]], lab.split.future(lab.config.agents.knows)
+    pairs = shown["user"].to_numpy(), shown["item"].to_numpy()
+    people = shown.assign(watched=future.find(*pairs) >= 0, rating=future.ratings_of(*pairs))
+    return {"agents": _behaviour(lab, shown), "people": _behaviour(lab, people)}
 
 
 def _behaviour(lab: Lab, shown: pd.DataFrame) -> pd.DataFrame:
@@ -131,4 +142,5 @@ def _ablations(lab: Lab, origin: Trial) -> Sheet:
         )
         for metric in ("n_view", "p_view", "n_exit", "s_sat"):
             sheet[without, metric] = trial.metrics[metric] - origin.metrics[metric]
+    sheet.correct(over="without")
     return sheet
