@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from recsandbox.support.errors import RecsandboxError
+from recsandbox.support.text import printable
 
 if TYPE_CHECKING:
     from recsandbox.experiments import config
@@ -32,6 +33,9 @@ Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in agents.count=100."),
 ]
+Reuse = Annotated[
+    bool, typer.Option("--reuse", help="Take a finished result from your own code as it is.")
+]
 
 
 @app.command()
@@ -41,23 +45,25 @@ def demo(out: Out = None, overrides: Set = None) -> None:
 
 
 @app.command()
-def run(config: Config, out: Out = None, overrides: Set = None) -> None:
+def run(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
     """Run a config. The same command again resumes."""
     from recsandbox.experiments.config import read_config
     from recsandbox.experiments.runner import carry_out
 
-    _show(carry_out(read_config(config, overrides or []), config.stem, out))
+    _show(carry_out(read_config(config, _with(overrides, reuse)), config.stem, out))
 
 
 @app.command()
-def audit(config: Config, out: Out = None, overrides: Set = None) -> None:
+def audit(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
     """Score a config's agents against real behaviour that they never saw."""
     from recsandbox.experiments.config import read_config
     from recsandbox.experiments.runner import carry_out
 
     _show(
         carry_out(
-            read_config(config, overrides or []).for_study("audit"), f"{config.stem}-audit", out
+            read_config(config, _with(overrides, reuse)).for_study("audit"),
+            f"{config.stem}-audit",
+            out,
         )
     )
 
@@ -91,7 +97,7 @@ def inspect(data: Data, overrides: Set = None) -> None:
     from recsandbox.data.survey import describe
 
     config = _config_for(data, overrides)
-    print(*describe(load(config.data, config.seed)), sep="\n")
+    _say("\n".join(describe(load(config.data, config.seed))))
 
 
 @app.command()
@@ -106,7 +112,7 @@ def init(
     from recsandbox.experiments.starter import write_starter
 
     write_starter(_config_for(data, overrides), out)
-    print(f"Wrote {out}. Next: recsandbox run {out}")
+    _say(f"Wrote {out}. Next: recsandbox run {out}")
 
 
 @app.command()
@@ -130,7 +136,7 @@ def check(
     log = load(config.data, config.seed).train
     for spec in config.recommenders:
         check(spec, log)
-        print(f"{spec.name} passes: its items are known, allowed, distinct, enough and repeatable.")
+        _say(f"{spec.name} passes: its items are known, allowed, distinct, enough and repeatable.")
 
 
 @app.command()
@@ -146,7 +152,7 @@ def export(
     from recsandbox.experiments.export import export
     from recsandbox.experiments.result import open_run
 
-    print(f"Wrote {export(open_run(run), form, recommender, out)}")
+    _say(f"Wrote {export(open_run(run), form, recommender, out)}")
 
 
 @app.command()
@@ -157,13 +163,13 @@ def estimate(config: Config, overrides: Set = None) -> None:
 
     read = read_config(config, overrides or [])
     table = estimate(read)
-    print(table.to_string(index=False))
-    print(
+    _say(table.to_string(index=False))
+    _say(
         f"Tokens are estimated from characters. The run stops at {read.llm.max_tokens:,} "
         "(llm.max_tokens)."
     )
     if "cost" not in table:
-        print("For the cost, add llm.prices: {input: ..., output: ...}, per million tokens.")
+        _say("For the cost, add llm.prices: {input: ..., output: ...}, per million tokens.")
 
 
 @app.command()
@@ -178,7 +184,11 @@ def interview(
     from recsandbox.experiments.interview import interview
     from recsandbox.experiments.result import open_run
 
-    print(interview(open_run(run), user, question, recommender, overrides or []))
+    _say(interview(open_run(run), user, question, recommender, overrides or []))
+
+
+def _with(overrides: list[str] | None, reuse: bool) -> list[str]:
+    return [*(overrides or []), *["execution.reuse=true"] * reuse]
 
 
 def _config_for(data: str, overrides: list[str] | None) -> "config.Config":
@@ -187,6 +197,10 @@ def _config_for(data: str, overrides: list[str] | None) -> "config.Config":
     return read_config(
         data if data.endswith((".yaml", ".yml")) else {"data": {"path": data}}, overrides or []
     )
+
+
+def _say(text: str) -> None:
+    print(printable(text))
 
 
 def _show(result: "Result") -> None:
@@ -204,4 +218,4 @@ def main() -> None:
     except RecsandboxError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(f"Error: {error}. Check the path, its permissions and the free space.")
+        sys.exit(printable(f"Error: {error}. Check the path, its permissions and the free space."))

@@ -1,11 +1,15 @@
 """Write docs/config.md from the settings' own fields: `python scripts/config_reference.py`."""
 
 import json
+import re
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from recsandbox.agents.settings import MOST_AGENTS
+from recsandbox.data import tables
 from recsandbox.environments.search import SearchSettings
+from recsandbox.experiments import config
 from recsandbox.experiments.config import Config
 from recsandbox.experiments.judging import JudgeSpec
 from recsandbox.experiments.studies import STUDIES
@@ -22,12 +26,27 @@ Every key is optional unless it says otherwise. Paths are relative to the config
 `--set key.path=value` overrides any key, and reaches a recommender's by its name:
 `--set recommenders.als.dim=32`.
 """
+LIMITS = f"""
+## Limits
+
+Input past a limit is refused before any work starts. Each key's own limit stands beside it below.
+
+| what | at most |
+|---|---|
+| A config file | {config.LARGEST_CONFIG // 10**6} MB, {config.DEEPEST} levels of nesting, and {config.MOST_VALUES:,} values with its aliases unfolded |
+| A sweep | {config.MOST_CELLS:,} cells |
+| `agents.count` | {MOST_AGENTS:,} |
+| A data file, unpacked | {tables.LARGEST_FILE // 10**9} GB |
+| A packed file that unpacks to over {tables.SMALL_FILE // 10**6} MB | {tables.MOST_EXPANSION} times its packed size |
+| A Parquet file | {tables.MOST_ROWS:,} rows |
+| Lines above a table's header | {tables.HEADER_LINES - 1} |
+"""  # noqa: E501
 
 
 def section(title: str, model: type[BaseModel], intro: bool = True) -> str:
     lines = [f"\n## {title}\n", *([" ".join(model.__doc__.split()) + "\n"] if intro else [])]
     rows = [
-        f"| `{name}` | {default(field)} | {' '.join(field.description.split())} |"
+        f"| `{name}` | {default(field)} | {' '.join(field.description.split())}{limit(field)} |"
         for name, field in model.model_fields.items()
         if field.description
     ]
@@ -43,8 +62,16 @@ def default(field) -> str:
     return "" if field.default is None else f"`{value}`"
 
 
+def limit(field) -> str:
+    """The stated bounds, wherever in the annotation they are."""
+    text = repr([field.metadata, field.annotation])
+    found = re.search(r"\b(le|lt)=([\d.]+)", text)
+    words = {"le": "At most", "lt": "Under"}
+    return f" {words[found[1]]} {float(found[2]):,.10g}." if found else ""
+
+
 def render() -> str:
-    parts = [HEAD, section("Top level", Config)]
+    parts = [HEAD, LIMITS, section("Top level", Config)]
     parts += [
         section(name, type(field.default))
         for name, field in Config.model_fields.items()

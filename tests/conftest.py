@@ -19,7 +19,9 @@ settings.load_profile("seeded")
 def _own_cache(tmp_path_factory):
     os.environ["RECSANDBOX_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     for name in list(os.environ):
-        if name.lower().endswith("_proxy") or name.startswith(("OPENAI_", "LANGSMITH_")):
+        if name.lower().endswith("_proxy") or name.startswith(
+            ("OPENAI_", "AZURE_", "GOOGLE_", "GEMINI_", "ANTHROPIC_", "OLLAMA_", "LANGSMITH_")
+        ):
             del os.environ[name]
 
 

@@ -30,7 +30,7 @@ def test_exports_read_back_and_titles_stay_text(run):
     exports = result.folder / "exports"
     assert set(pd.read_csv(exports / "csv/feedback.csv").title) == {"'=1+1"}
     assert pd.read_json(exports / "jsonl/feedback.jsonl", lines=True).watched.sum() == len(watched)
-    for file in ("recbole/feedback.inter", "lightgcn/train.txt"):
+    for file in ("recbole/recbole.inter", "lightgcn/train.txt"):
         split = split_of(exports / file)
         pairs = (split.train + split.held_out).interactions[["user_id", "item_id"]]
         assert pairs.to_numpy().tolist() == sorted(

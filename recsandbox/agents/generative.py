@@ -5,7 +5,7 @@ from functools import cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, create_model
+from pydantic import BeforeValidator, Field, create_model
 
 from recsandbox.agents import attention
 from recsandbox.agents.actions import Interview, Page, Reaction, Visitors
@@ -27,14 +27,19 @@ class ExitInterview(Reply):
     satisfaction: Score
 
 
+def _rating(given: Any) -> float:
+    """4, 4.0 and "4" are one rating: some providers take only text in a list of choices."""
+    rating = float(str(given))
+    return int(rating) if rating % 1 == 0 else rating
+
+
 @cache
 def page_reply(slots: int, chooses: bool, levels: tuple[float, ...]) -> type[Reply]:
     """Exactly one answer for each slot, so that no action needs to name a title."""
     fields: dict[str, Any] = {"aligned": bool, "watch": bool} if chooses else {}
     if chooses and levels:
-        fields["rating"] = Literal[
-            tuple(int(level) if level % 1 == 0 else level for level in levels)
-        ]
+        ratings: Any = Literal[tuple(map(_rating, levels))]
+        fields["rating"] = Annotated[ratings, BeforeValidator(_rating)]
     slot: Any = create_model("Slot", __base__=Reply, **fields, feeling=Phrase)
     answers = Annotated[list[slot], Field(min_length=slots, max_length=slots)]
     return create_model("Page", __base__=Reply, slots=answers, mood=Score, bored=bool, leave=bool)

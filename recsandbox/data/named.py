@@ -4,7 +4,7 @@ from pathlib import Path
 
 from recsandbox.support import progress
 from recsandbox.support.errors import DataError
-from recsandbox.support.storage import cache_folder
+from recsandbox.support.storage import cache_folder, writable_cache_folder
 
 SAMPLE = Path(__file__).with_name("sample")
 ML_1M_URL = "https://files.grouplens.org/datasets/movielens/ml-1m.zip"
@@ -26,9 +26,11 @@ def fetch(name: str) -> Path:
     import pooch
 
     pooch.get_logger().setLevel("ERROR")
+    folder = cache_folder() / "data"
+    if not (folder / "ml-1m.zip").exists():
+        writable_cache_folder()
     try:
         with progress.stage("Fetching ML-1M"):
-            folder = cache_folder() / "data"
             return Path(pooch.retrieve(ML_1M_URL, ML_1M_HASH, "ml-1m.zip", folder))
     except (OSError, ValueError) as error:
         cause = "its checksum was wrong" if "hash" in str(error) else "the server was not reached"

@@ -6,6 +6,7 @@ import json
 import re
 import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
+from pyarrow import parquet
 
 from recsandbox.support.errors import DataError, RecsandboxError, one_line
 
@@ -33,7 +35,13 @@ SEPARATORS = ("::", "\t", ",", ";", "|", " ")
 HEADER_LINES = 30
 """How far down a file its header may be."""
 
+LARGEST_FILE, SMALL_FILE = 6 * 10**9, 10**8
+MOST_EXPANSION = 100
+"""Real logs shrink 3 to 20 times. What unpacks to a small file may have shrunk more."""
+MOST_ROWS = 500_000_000
+
 File = Path | zipfile.Path
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,7 @@ def read_table(
         table = source if isinstance(source, pd.DataFrame) else _parse(source, layout, header)
     except RecsandboxError:
         raise
-    except (OSError, ValueError, EOFError, csv.Error, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, EOFError, RecursionError, csv.Error, zipfile.BadZipFile) as error:
         raise DataError(
             f"Cannot read {name} ({one_line(error)}). Mend the file or save it again as CSV."
         ) from None
@@ -107,14 +115,31 @@ def read_text(file: File) -> str:
 
 def _read_bytes(file: File) -> bytes:
     codec = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(Path(file.name).suffix.lower())
-    raw = file.read_bytes()
-    return pa.input_stream(pa.py_buffer(raw), compression=codec).read() if codec else raw
+    stored = (
+        file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).compress_size
+    )
+    most = min(max(MOST_EXPANSION * stored, SMALL_FILE), LARGEST_FILE)
+    with file.open("rb") as raw:
+        stream = pa.input_stream(raw, compression=codec) if codec else raw
+        whole = io.BytesIO()
+        while stored <= most and whole.tell() <= most and (block := stream.read(1 << 24)):
+            whole.write(block)
+    if max(stored, whole.tell()) > most:
+        raise DataError(
+            f"{file.name} holds more than {most / 1e6:,.0f} MB. A file may hold {LARGEST_FILE / 1e9:g} GB, "
+            f"and expand {MOST_EXPANSION} times. Unpack it yourself if you trust it, or bring a sample."
+        )
+    return whole.getvalue()
 
 
 def _parse(file: File, layout: Layout, header: Sequence[str] | None) -> pd.DataFrame:
     kinds = {suffix.lower() for suffix in Path(file.name).suffixes}
     if kinds & {".parquet", ".pq"}:
-        return pd.read_parquet(io.BytesIO(_read_bytes(file)))
+        stored = parquet.ParquetFile(pa.BufferReader(_read_bytes(file)))
+        if stored.metadata.num_rows > MOST_ROWS:
+            raise DataError(f"{file.name} has more than {MOST_ROWS:,} rows. Bring a sample.")
+        # Plain integers have no empty value, so one null would send 64-bit ids through floats.
+        return stored.read().to_pandas(types_mapper=_NULLABLE.get)
     if kinds & {".xlsx", ".xls", ".ods", ".xz", ".pkl"}:
         raise DataError(f"{file.name} is in a format that is not read. Save it as CSV or Parquet.")
     text = read_text(file).strip("\ufeff\x1a\r\n").removesuffix("\n```")
@@ -127,8 +152,17 @@ def _parse(file: File, layout: Layout, header: Sequence[str] | None) -> pd.DataF
             if listed
             else [json.loads(row) for row in re.split("[\r\n]", text) if row.strip()]
         )
-        return pd.DataFrame(rows)
+        # Types are inferred only now, and as nullable ones, for the same reason.
+        return pd.DataFrame(rows, dtype=object).apply(_inferred)
     return _parse_delimited(text, file.name, layout, header)
+
+
+def _inferred(cells: pd.Series) -> pd.Series:
+    if pd.api.types.infer_dtype(cells) != "integer":
+        return cells.infer_objects()
+    with suppress(OverflowError):
+        return cells.astype("Int64")
+    return cells
 
 
 def _parse_delimited(

@@ -16,7 +16,10 @@ BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "-", "\\n"]
 
 def as_text(cells: pd.Series) -> pd.Series:
     """Cells as trimmed text, empty where they are missing."""
-    if types.is_float_dtype(cells) and (cells.dropna() % 1 == 0).all():
+    if (
+        types.is_float_dtype(cells)
+        and ((cells.dropna() % 1 == 0) & (cells.dropna().abs() < 2**63)).all()
+    ):
         cells = cells.astype("Int64")  # one missing id turns a column of integers into floats
     return cells.astype("str").fillna("").str.strip()
 
@@ -24,9 +27,22 @@ def as_text(cells: pd.Series) -> pd.Series:
 def as_ids(cells: pd.Series) -> pd.Series:
     """Ids as text. A column that was saved as floats, "7.0" throughout, is of whole numbers."""
     text = as_text(cells)
-    if text.head(100).str.endswith(".0").any() and text.str.fullmatch(r"(\d+\.0)?").all():
-        return text.str.removesuffix(".0")
+    if types.is_float_dtype(cells):
+        exact_below = 2 ** (np.finfo(cells.to_numpy(na_value=np.nan).dtype).nmant + 1)
+        _refuse_rounded(cells.name, text[(cells.abs() > exact_below).fillna(False)])
+    elif text.head(100).str.contains(r"\.0$|[eE]\+").any():
+        _refuse_rounded(cells.name, text[text.str.fullmatch(r"-?(\d{17,}\.0|\d[.,]\d+[eE]\+\d\d)")])
+        if text.str.fullmatch(r"(\d+\.0)?").all():
+            return text.str.removesuffix(".0")
     return text
+
+
+def _refuse_rounded(column: object, rounded: pd.Series) -> None:
+    if len(rounded):
+        raise DataError(
+            f"{column} holds ids such as {rounded.iloc[0]} as decimal numbers, which have lost their "
+            "last digits. Export the column again as text or as whole numbers."
+        )
 
 
 def encode_ids(cells: pd.Series, were_text: bool) -> tuple[np.ndarray, pd.Index]:

@@ -165,10 +165,7 @@ def asking(
         )
         if None in replies:
             client.forget_failures()
-            raise LLMError(
-                f"The judge '{question}' got no valid reply ({client.last_fault}). Try another "
-                "llm.model."
-            )
+            raise LLMError(f"The judge '{question}' got no valid reply. {client.advice}")
         return [chances_of(reply)[0] for reply in replies]
 
     return score

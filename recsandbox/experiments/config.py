@@ -5,11 +5,19 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import ConfigDict, Field, PositiveInt, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from recsandbox.agents.settings import AgentSettings, Assumptions
 from recsandbox.data import named
@@ -20,6 +28,7 @@ from recsandbox.llm.settings import LLMSettings
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import plugins
 from recsandbox.support.errors import ConfigError
+from recsandbox.support.secrets import Secret, Url, checksum, concealed, leaves, revealed
 from recsandbox.support.settings import Settings
 
 Source = str | Path | Mapping[str, Any]
@@ -27,11 +36,12 @@ Overrides = Mapping[str, Any] | Iterable[str]
 
 NO_EFFECT_ON_RESULTS = (
     "execution", "data.path", "data.items", "llm.concurrency", "llm.timeout", "llm.max_", "llm.prices",
-    "llm.reply_tokens",
+    "llm.reply_tokens", "llm.options.api_key", "llm.options.max_tokens", "llm.options.max_completion_tokens",
 )  # fmt: skip
 """Keys that may change between a run and its resume. The data is known by its hash."""
 MOST_CELLS = 1000
-_SECRET = re.compile(r"(key|token|secret|password|authorization|auth|headers)$", re.IGNORECASE)
+LARGEST_CONFIG, DEEPEST, MOST_VALUES = 2 * 10**6, 50, 200_000
+"""In bytes, in levels of nesting, and with each alias counted as all that it stands for."""
 
 
 class ExecutionSettings(Settings):
@@ -41,8 +51,11 @@ class ExecutionSettings(Settings):
     """Agents in a shard: the unit of memory use and of resuming."""
     threads: PositiveInt | None = None
     """Shards that run at once on this machine. By default one for each core, up to 8."""
-    ray: str | None = None
+    ray: Annotated[Url, BeforeValidator(Url.of)] | None = None
     """Train and browse on Ray: `local`, `auto`, or a cluster's address."""
+    reuse: bool = False
+    """Take a finished result from your own code as it is, unless we see that the code or its files
+    have changed. By default it is run again. `--reuse` sets this."""
 
 
 class Config(Settings):
@@ -60,7 +73,7 @@ class Config(Settings):
         RecommenderSpec.parse(name) for name in ("random", "popular", "als")
     ]
     """The recommenders to try."""
-    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default={}, repr=False)
     """Values to try for any dotted keys, in every combination. A list in place of one
     value does the same, except among a recommender's own keys."""
     data: DataSettings = DataSettings()
@@ -117,13 +130,39 @@ class Config(Settings):
             other.model_extra.pop(str(self.study), None)
         return other
 
+    def swept(self) -> dict[str, list[Any]]:
+        """The sweep, with a Secret in place of each value that holds one where it is put."""
+        firsts: dict[str, Any] = {key: values[0] for key, values in self.sweep.items()} | {
+            "sweep": {}
+        }
+        return {
+            key: [
+                Secret(value)
+                if _holds_secret(self.varied(firsts | {key: value})._public(), key)
+                else value
+                for value in values
+            ]
+            for key, values in self.sweep.items()
+        }
+
+    def _public(self) -> dict[str, Any]:
+        """As dicts, with the section of a user's own study concealed as a plug-in's arguments are."""
+        own = not isinstance(self.study, str) or ":" in self.study
+        sections = {
+            key: concealed(key, value) for key, value in (self.model_extra or {}).items() if own
+        }
+        return _plain(self) | sections | {"sweep": self.swept()}
+
     def described(self) -> dict[str, Any]:
         """The resolved config as JSON, with no secret in it."""
-        return _redacted(json.loads(json.dumps(_plain(self), default=_label)))
+        return json.loads(json.dumps(self._public(), default=_label))
 
     def identity(self) -> dict[str, Any]:
         """What makes this run differ from another: every key that bears on the results."""
-        defaults, keys = _flat(type(self)().described()), _flat(self.described())
+        defaults, keys = (
+            _flat(json.loads(json.dumps(each._public(), default=_identifier)))
+            for each in (type(self)(), self)
+        )
         return {
             key: value
             for key, value in keys.items()
@@ -144,6 +183,10 @@ def read_config(source: Source, overrides: Overrides = (), base: Path | None = N
 def _read_yaml(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise ConfigError(f"There is no config file {path}. Check the path.")
+    if path.stat().st_size > LARGEST_CONFIG:
+        raise ConfigError(
+            f"{path.name} is over {LARGEST_CONFIG // 10**6} MB, too large for a config. Name data in data.path."
+        )
     given = _yaml(read_text(path), path.name) or {}
     if not isinstance(given, dict):
         raise ConfigError(
@@ -154,12 +197,13 @@ def _read_yaml(path: Path) -> dict[str, Any]:
 
 class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for at, (key, _) in enumerate(node.value):
-            if key.value in keys[:at]:  # YAML would silently keep only the last
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:  # YAML would silently keep only the last
                 raise yaml.MarkedYAMLError(
                     None, None, f"'{key.value}' is there twice", key.start_mark
                 )
+            seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
 
@@ -171,11 +215,42 @@ _Loader.add_implicit_resolver(
 
 def _yaml(text: str, where: str) -> Any:
     try:
+        _check_size(text)
         return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "not text")
         line = f", line {mark.line + 1}" if mark else ""
         raise ConfigError(f"{where}{line}: {problem}. Mend the YAML there.") from None
+
+
+def _check_size(text: str) -> None:
+    """Count from the parser's events, before anything is built of them."""
+    anchors: dict[str, tuple[float, int]] = {}
+    """Each one's values and depth. Inside itself an anchor is endless."""
+    unclosed: list[tuple[str | None, float, int]] = []
+    values, deepest = 0.0, 0
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, values, deepest))
+            anchors[str(event.anchor)], deepest = (math.inf, 0), 0
+        size, depth = (
+            anchors.get(str(event.anchor), (1, 0)) if isinstance(event, yaml.AliasEvent) else (1, 0)
+        )
+        values, deepest = values + size, max(deepest, len(unclosed) + depth)
+        if values > MOST_VALUES or deepest > DEEPEST:
+            what = (
+                f"nests more than {DEEPEST} deep"
+                if deepest > DEEPEST
+                else f"holds over {MOST_VALUES:,} values, aliases unfolded"
+            )
+            mark: Any = event.start_mark
+            raise yaml.MarkedYAMLError(None, None, f"it {what}", mark)
+        if isinstance(event, yaml.CollectionEndEvent):
+            anchor, before, outside = unclosed.pop()
+            anchors[str(anchor)], deepest = (
+                (values - before, deepest - len(unclosed)),
+                max(deepest, outside),
+            )
 
 
 def assignments(texts: Iterable[str]) -> dict[str, Any]:
@@ -186,7 +261,7 @@ def assignments(texts: Iterable[str]) -> dict[str, Any]:
 def _assignment(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals or not key:
-        raise ConfigError(f"--set {text}: write it as key.path=value, such as agents.count=100.")
+        raise ConfigError("Write each --set as key.path=value, such as agents.count=100.")
     return key.strip(), _yaml(value, f"--set {key}")
 
 
@@ -224,7 +299,7 @@ def _with(section: Any, path: list[str], value: Any, key: str) -> Any:
         return entries
     if not isinstance(section, dict):
         raise ConfigError(
-            f"{key}: {section!r} is a value, so it has no key '{step}'. Shorten the key."
+            f"{key}: what comes before '{step}' is a value, and has no keys. Shorten the key."
         )
     return section | {step: _with(section.get(step), path[1:], value, key)}
 
@@ -263,21 +338,27 @@ def _plain(value: Any) -> Any:
 
 
 def _label(value: Any) -> str:
-    if isinstance(value, Path):
+    if isinstance(value, Path | date | Secret):
         return str(value)
     return f"<{getattr(value, '__qualname__', type(value).__qualname__)}>"
 
 
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {
-            k: "(hidden)" if v and _SECRET.search(k) else _redacted(v) for k, v in value.items()
-        }
-    if isinstance(value, list):
-        return [_redacted(inner) for inner in value]
-    if isinstance(value, str) and "://" in value:
-        return re.sub(r"(?<=://)[^/]*@|\?.*", "", value)
-    return value
+def _identifier(value: Any) -> str:
+    """As `_label`, but two secrets differ."""
+    if not _is_hidden(value):
+        return _label(value)
+    return f"{value} {checksum(json.dumps(revealed(value), default=_identifier))}"
+
+
+def _is_hidden(value: Any) -> bool:
+    return isinstance(value, Secret) and repr(value) != value.reveal()
+
+
+def _holds_secret(config: Any, key: str) -> bool:
+    for step in key.split("."):
+        named = {entry["name"]: entry for entry in config} if isinstance(config, list) else config
+        config = named.get(step, named)  # a renamed recommender is looked through whole
+    return any(map(_is_hidden, leaves(config)))
 
 
 def _flat(section: dict[str, Any], prefix: str = "") -> dict[str, Any]:

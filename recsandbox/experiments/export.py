@@ -52,7 +52,10 @@ def _watched(shown: pd.DataFrame) -> pd.DataFrame:
 def _recbole(shown: pd.DataFrame, out: Path) -> None:
     rows = _watched(shown)[["user_id", "item_id", "rating"]].dropna(axis=1, how="all")
     header = [f"{column}:{'token' if column.endswith('_id') else 'float'}" for column in rows]
-    write_text(out / "feedback.inter", rows.to_csv(sep="\t", index=False, header=header))
+    # RecBole looks for a data set called NAME in NAME/NAME.inter.
+    write_text(
+        out / f"{out.resolve().name}.inter", rows.to_csv(sep="\t", index=False, header=header)
+    )
 
 
 def _lightgcn(shown: pd.DataFrame, out: Path) -> None:

@@ -3,46 +3,57 @@
 import json
 import platform
 import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from recsandbox.support import progress
 from recsandbox.support.errors import RecsandboxError
-from recsandbox.support.storage import write_text
+from recsandbox.support.storage import SCRATCH_FILES, write_text
 
 FORMAT_VERSION = 1
 LIBRARIES = "recsandbox mesa numpy pandas numba torch implicit faiss-cpu scikit-learn langchain"
 FINISHED, RUNNING, STOPPED, INCOMPLETE = "finished", "running", "stopped", "incomplete"
+RESULT_FILES = ("*.csv", "*.parquet", "findings.json", "figures/*", "latex/*")
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
     try:
-        manifest = json.loads((folder / "manifest.json").read_text(encoding="utf-8"))
-        written_by = manifest["format_version"]
-    except (OSError, ValueError, KeyError, TypeError):
-        raise RecsandboxError(
-            f"{folder} is not a run folder. Name a run's, or a new one."
-        ) from None
-    if written_by > FORMAT_VERSION:
-        raise RecsandboxError(f"{folder} was written by a newer recsandbox. Upgrade to open it.")
-    return manifest
+        match manifest := json.loads((folder / "manifest.json").read_text(encoding="utf-8")):
+            case {"format_version": int(written_by)} if written_by > FORMAT_VERSION:
+                raise RecsandboxError(
+                    f"{folder} was written by a newer recsandbox. Upgrade to open it."
+                )
+            case {"format_version": int(), "status": str(), "identity": dict(), "code": str()}:
+                return manifest
+    except (OSError, ValueError, RecursionError):
+        pass
+    raise RecsandboxError(
+        f"{folder} is not a run folder: its manifest.json is missing, damaged or another program's. "
+        "Name a run's folder, or a new one."
+    )
 
 
 class RunFolder:
-    def __init__(self, path: Path, own_code: str = "") -> None:
+    def __init__(self, path: Path) -> None:
         self.path, self.parts = path, path / ".parts"
         self.ledger = path / ".ledger.sqlite"
-        self.own_code = own_code
+        self.own_code = ""
         """A fingerprint of the user's brain and study, on which every stored shard depends."""
         self.manifest: dict[str, Any] = {}
 
     @contextmanager
-    def claim(self, identity: dict[str, Any], code: str) -> Iterator[None]:
-        """Hold the folder for this run, unless it is another's. `code` fingerprints the plug-ins."""
+    def claim(self, identity: dict[str, Any], code: str, reuse: bool = True) -> Iterator[None]:
+        """Hold the folder for this run, unless it is another's.
+
+        A finished result stands if `reuse` allows it and `code`, a fingerprint, is still the same.
+        """
         if self.path.is_file():
             raise RecsandboxError(f"{self.path} is a file. Choose a folder for --out.")
         self._read_own(identity)
@@ -55,40 +66,68 @@ class RunFolder:
             ) from None
         with lock:
             self._read_own(identity)
-            if self.finished and self.manifest["code"] != code:
-                self._set_aside()
+            ran_to_the_end = self.manifest.get("status") in (FINISHED, INCOMPLETE)
+            if "attempt" not in self.manifest or (ran_to_the_end and not reuse):
+                self.manifest["attempt"] = uuid.uuid4().hex
+            if self.finished and (reason := self._why_stale(code, reuse)):
+                self._set_aside(reason)
             if not self.finished:
                 libraries = {name: version(name) for name in LIBRARIES.split()}
                 versions = {"python": platform.python_version()} | libraries
-                self.note(format_version=FORMAT_VERSION, status=RUNNING, error=None)
-                self.note(identity=identity, code=code, library_versions=versions)
+                self.note(
+                    format_version=FORMAT_VERSION, status=RUNNING, error=None, identity=identity,
+                    code=code, library_versions=versions,
+                )  # fmt: skip
             yield
 
     @property
     def finished(self) -> bool:
         return self.manifest.get("status") == FINISHED
 
+    @property
+    def attempt(self) -> str:
+        """The same until the run has come to an end. Shards from a user's code stand no longer."""
+        return self.manifest.get("attempt", "")
+
     def note(self, **entries: Any) -> None:
         self.manifest |= entries
-        if "identity" in self.manifest:
-            write_text(self.path / "manifest.json", json.dumps(self.manifest, indent=2))
+        write_text(self.path / "manifest.json", json.dumps(self.manifest, indent=2))
 
     def finish(self) -> None:
-        self.note(status=FINISHED)
+        self.note(status=FINISHED, files=self._sizes())
         shutil.rmtree(self.parts, ignore_errors=True)
-        for leftover in self.path.glob(".*.partial*"):
+        for leftover in self.path.glob(SCRATCH_FILES):
             leftover.unlink()
 
     def release_if_unused(self) -> None:
         """A run that stopped before it stored anything must not keep its mended config out."""
         if not any(self.parts.glob("*/*")) and len(list(self.path.glob("[!.]*"))) == 1:
+            shutil.rmtree(self.parts, ignore_errors=True)
             (self.path / "manifest.json").unlink()
 
+    def _sizes(self) -> dict[str, int]:
+        files = sorted(file for pattern in RESULT_FILES for file in self.path.glob(pattern))
+        return {
+            file.relative_to(self.path).as_posix(): file.stat().st_size
+            for file in files
+            if file.name[0] != "."
+        }
+
+    def _why_stale(self, code: str, reuse: bool) -> str | None:
+        if self.manifest["code"] != code:
+            return "the code or its files may have changed"
+        if not reuse:
+            return "your own code may read what has changed since. --reuse takes a finished result as it is"
+        damaged = self.manifest.get("files", {}).items() - self._sizes().items()
+        return f"{min(damaged)[0]} is missing or changed" if damaged else None
+
     def _read_own(self, identity: dict[str, Any]) -> None:
-        if not any(not entry.name.startswith(".") for entry in self.path.glob("*")):
-            return
         if not (self.path / "manifest.json").exists():
-            raise RecsandboxError(f"{self.path} holds other files. Choose a new or empty --out.")
+            if not all(map(_is_leftover, self.path.glob("*"))):
+                raise RecsandboxError(
+                    f"{self.path} holds other files. Choose a new or empty --out."
+                )
+            return
         self.manifest = read_manifest(self.path)
         theirs = self.manifest["identity"]
         if differs := [key for key in theirs | identity if theirs.get(key) != identity.get(key)]:
@@ -97,10 +136,13 @@ class RunFolder:
                 "Choose another --out."
             )
 
-    def _set_aside(self) -> None:
-        """A plug-in was edited. What its earlier version gave is kept, out of the way."""
+    def _set_aside(self, reason: str) -> None:
+        """Keep the finished result, out of the way."""
         earlier = self.path / "earlier"
-        kept = earlier / str(len(list(earlier.glob("*"))) + 1)
+        kept = next(folder for number in count(1) if not (folder := earlier / str(number)).exists())
+        progress.console.print(
+            f"The result in {self.path} moves to {kept}, and is run again: {reason}."
+        )
         entries = [e for e in self.path.iterdir() if e != earlier and not e.name.startswith(".")]
         kept.mkdir(parents=True)
         shutil.copy(self.path / "manifest.json", kept)
@@ -109,3 +151,10 @@ class RunFolder:
         for entry in entries:
             if entry.name != "manifest.json":
                 entry.rename(kept / entry.name)
+
+
+def _is_leftover(entry: Path) -> bool:
+    """Of a run that stored nothing, or of macOS's Finder."""
+    if entry.name == ".lock":
+        return entry.stat().st_size == 0
+    return entry.name.startswith((".ledger.sqlite", ".DS_Store")) or entry.match(SCRATCH_FILES)

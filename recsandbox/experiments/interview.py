@@ -3,13 +3,12 @@
 from contextlib import closing
 from typing import Any
 
-import pandas as pd
-
 from recsandbox.experiments import diary
 from recsandbox.experiments.config import Overrides, read_config
 from recsandbox.experiments.result import Result
 from recsandbox.experiments.trial import TABLES
 from recsandbox.support.errors import ConfigError
+from recsandbox.support.secrets import HIDDEN
 
 MOST_MEMORIES = 60
 
@@ -20,17 +19,19 @@ def interview(
     """The answer of the user's first agent, after its last session with the recommender."""
     stored = result.manifest["config"]
     llm = stored["llm"] | {
-        "options": {k: v for k, v in stored["llm"]["options"].items() if v != "(hidden)"}
+        "options": {k: v for k, v in stored["llm"]["options"].items() if HIDDEN not in str(v)}
     }
     config = read_config({"llm": llm, "assumptions": stored["assumptions"]}, overrides)
+    if config.llm.base_url and HIDDEN in config.llm.base_url.reveal():
+        raise ConfigError(
+            "The run folder does not keep all of the model's address. Add --set llm.base_url=ADDRESS."
+        )
     session = _session(result, user, recommender)
     same = [
         (key, "==", session[key])
         for key in ("recommender", "condition", "agent_id", "training_seed")
     ]
-    tables = {
-        name: pd.read_parquet(result.folder / f"{name}.parquet", filters=same) for name in TABLES
-    }
+    tables = {name: result.read(name, same) for name in TABLES}
     titles = result["items"].set_index("item_id")["title"].str[:80]
     shown = tables["impressions"]
     shown["title"] = "an item" if config.llm.mask_titles else shown["item_id"].map(titles)
@@ -78,4 +79,4 @@ def _ask(settings: Any, **values: Any) -> str:
         (reply,) = client.ask([Question("question", *parts, Answer)])
         if reply is None:
             raise client.too_many_failures("The model gave no valid answer")
-    return "".join(letter if letter.isprintable() else " " for letter in reply.answer)
+    return reply.answer

@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 from recsandbox.data.tables import read_text
 from recsandbox.environments import judges
 from recsandbox.environments.judges import Case, Judge, Stack
+from recsandbox.experiments.config import Config
 from recsandbox.experiments.lab import Lab
 from recsandbox.support import plugins
 from recsandbox.support.errors import DataError, one_line, suggest
@@ -38,13 +39,14 @@ class JudgeSpec(Settings):
             raise ValueError("give a judge either `use` or `ask`.")
         return self
 
+    def function(self, config: Config) -> Any:
+        return plugins.find(plugins.anchored(self.use, config.path(Path())), "judges", {})
+
     def build(self, lab: Lab) -> Judge:
         if self.ask:
             score = judges.asking(self.ask, lab.llm(), lab.split.train)
         else:
-            score = judges.each(
-                plugins.find(plugins.anchored(self.use, lab.config.path(Path())), "judges", {})
-            )
+            score = judges.each(self.function(lab.config))
         return Judge(self.name, score, self.bottom_line, self.weight)
 
 

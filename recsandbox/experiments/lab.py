@@ -104,7 +104,9 @@ class Lab:
 
     @property
     def brain_name(self) -> str:
-        return str(self.config.described()["agents"]["brain"]).rpartition(":")[2].strip("<>")
+        return str(getattr(brain := self.config.agents.brain, "__qualname__", brain)).rpartition(
+            ":"
+        )[2]
 
     @cached_property
     def brain(self) -> Brain:
@@ -161,12 +163,15 @@ class Lab:
     def train_ahead(self) -> None:
         for spec in self.config.recommenders:
             for seed in range(self.seeds(spec)):
-                if not self._parts(spec.name, spec.fingerprint(), seed).exists():
+                if not self._parts(spec.name, self._code(spec), seed).exists():
                     self.workshop.train_ahead(spec, self.split.train, self.config.seed, seed)
 
     def seeds(self, spec: RecommenderSpec) -> int:
         """How many times a recommender is trained."""
         return self.config.training_seeds if spec.takes_seed else 1
+
+    def _code(self, spec: RecommenderSpec) -> str:
+        return spec.fingerprint() + self.folder.attempt * spec.is_users_code
 
     def _parts(self, name: str, code: str, seed: int) -> Path:
         versions = code, self.folder.own_code, code_digest(".")
@@ -216,7 +221,7 @@ class Lab:
         """
         seeds = self.seeds(spec)
         trial = self.trial(
-            spec.name, make or partial(self.fit, spec), spec.fingerprint(), seeds, display, offline
+            spec.name, make or partial(self.fit, spec), self._code(spec), seeds, display, offline
         )
         trial.seeded, trial.sees_only_train = spec.takes_seed, spec.sees_only_train
         return trial
@@ -270,7 +275,9 @@ class Lab:
         offline: bool,
     ) -> Replicate:
         replicate = self._stored(folder, self.crowd)
-        if not replicate or (offline and not replicate.path("top").exists()):
+        if not replicate or (
+            offline and not (replicate.has("top") and self._held_out_is_whole(folder))
+        ):
             feed = make()
             job = Job(self.crowd, self.brain, self.config.session, feed, display, self.extra_page)
             if offline:
@@ -293,11 +300,16 @@ class Lab:
         candidates = (Replicate(folder, crowd.shards(size)) for size in sizes)
         return next((stored for stored in candidates if stored.is_whole), None)
 
+    def _held_out_is_whole(self, folder: Path) -> bool:
+        """A recommender that held-out rows cannot answer has no such folder."""
+        folder /= "held-out"
+        return not folder.exists() or bool(self._stored(folder, self.crowd.without_clones()))
+
     def _browse(self, folder: Path, job: Job, stage: str) -> Replicate:
         size = job.crowd.count if job.feed.shares_learning else self.config.execution.batch_size
         replicate = Replicate(folder, job.crowd.shards(size))
         with progress.stage(stage, self.seconds):
-            left = [s for s in replicate.shards if not replicate.path("sessions", s).exists()]
+            left = [s for s in replicate.shards if not replicate.holds(s)]
             for shard in self.workshop.browse(job, left, replicate.store):
                 progress.report(shard.stop, job.crowd.count, "agents")
         return replicate

@@ -1,6 +1,7 @@
 """A run folder, opened for reading."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,8 @@ class Result(Mapping[str, pd.DataFrame]):
         self.manifest: dict[str, Any] = read_manifest(folder)
         if self.manifest["status"] not in (FINISHED, INCOMPLETE):
             raise RecsandboxError(f"The run in {folder} is not finished. Run it again to resume.")
-        self.findings = Findings.model_validate_json((folder / "findings.json").read_bytes())
+        with _whole(folder / "findings.json") as file:
+            self.findings = Findings.model_validate_json(file.read_bytes())
         files = sorted(folder.glob("[!.]*"))
         self._files = {file.stem: file for file in files if file.suffix in (".parquet", ".csv")}
         self._read: dict[str, pd.DataFrame] = {}
@@ -44,13 +46,16 @@ class Result(Mapping[str, pd.DataFrame]):
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._read:
-            file = self._files[name]
-            if file.suffix == ".parquet":
-                self._read[name] = pd.read_parquet(file)
-            else:
-                table = pd.read_csv(file, dtype=_LABELS, keep_default_na=False, na_values=[""])
-                self._read[name] = table.replace(r"^'(?=[=+\-@\t\r])", "", regex=True)
+            self._read[name] = self.read(name)
         return self._read[name]
+
+    def read(self, name: str, filters: Any = None) -> pd.DataFrame:
+        """A table from its file. `filters` are pyarrow's, and pick rows of a Parquet table."""
+        with _whole(self._files[name]) as file:
+            if file.suffix == ".parquet":
+                return pd.read_parquet(file, filters=filters)
+            table = pd.read_csv(file, dtype=_LABELS, keep_default_na=False, na_values=[""])
+        return table.replace(r"^'(?=[=+\-@\t\r])", "", regex=True)
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name.startswith("_") or name not in self._files:
@@ -65,6 +70,16 @@ class Result(Mapping[str, pd.DataFrame]):
 
     def __repr__(self) -> str:
         return f"<Result in {self.folder}: {', '.join(self)}>"
+
+
+@contextmanager
+def _whole(file: Path) -> Iterator[Path]:
+    try:
+        yield file
+    except (OSError, ValueError):
+        raise RecsandboxError(
+            f"{file} is missing or damaged. Run its config again to rebuild it."
+        ) from None
 
 
 def open_run(folder: str | Path) -> Result:

@@ -1,8 +1,8 @@
 """From a config to a finished run folder."""
 
-import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -15,9 +15,9 @@ from recsandbox.experiments.report.findings import Section
 from recsandbox.experiments.result import Result
 from recsandbox.experiments.studies import Study, findings_of, study_of
 from recsandbox.experiments.sweep import Sweep, cells
-from recsandbox.support import plugins, progress
+from recsandbox.support import fingerprints, plugins, progress
 from recsandbox.support.errors import ConfigError, RecsandboxError
-from recsandbox.support.storage import digest
+from recsandbox.support.storage import code_digest, digest
 
 Preface = Callable[[Mapping[str, pd.DataFrame]], Section]
 """Makes a report's first section from the run's tables."""
@@ -38,14 +38,23 @@ def carry_out(
     study, lab = Sweep(grid=cells(config)) if config.sweep else study_of(config), Lab(config)
     configs = list(study.grid.values()) if isinstance(study, Sweep) else [config]
     own_code = digest([_fingerprint(each) for each in configs])
-    code = digest(own_code, [spec.fingerprint() for each in configs for spec in each.recommenders])
-    identity = config.identity() | {"data": lab.split.digest} | _inputs(config, study)
-    folder = lab.folder = RunFolder(Path(out or f"runs/{name}-{digest(identity)[:8]}"), own_code)
-    with folder.claim(identity, code):
+    specs = [spec for each in configs for spec in each.recommenders]
+    code = digest(own_code, [spec.fingerprint() for spec in specs], code_digest("."))
+    runs_on_users_code = any(map(_users_code, configs))
+    reuse = config.execution.reuse or not (
+        runs_on_users_code or any(spec.is_users_code for spec in specs)
+    )
+    data = list(dict.fromkeys(lab.workshop.split(each).digest for each in configs))
+    data_hash = data[0] if len(data) == 1 else digest(data)
+    identity = config.identity() | {"data": data_hash} | _inputs(config, study)
+    folder = lab.folder = RunFolder(Path(out or f"runs/{name}-{digest(identity)[:8]}"))
+    with folder.claim(identity, code, reuse):
+        folder.own_code = own_code + folder.attempt * runs_on_users_code
         if folder.finished:
             progress.console.print(f"{folder.path} already holds this run, finished.")
+            page.restore(Result(folder.path).findings, folder.path)
         else:
-            folder.note(config=config.described(), data_hash=lab.split.digest)
+            folder.note(config=config.described(), data_hash=data_hash)
             _conduct(study, lab, preface)
     return Result(folder.path)
 
@@ -55,28 +64,43 @@ def _inputs(config: Config, study: Study) -> dict[str, str]:
     for path in paths:
         if not path.exists():
             raise ConfigError(f"There is no {path}. Paths are relative to the config file.")
-    files = [file for path in paths for file in (path, *sorted(path.glob("*"))) if file.is_file()]
+    files = [file for path in paths for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
     return {"the study's files": digest(*(file.read_bytes() for file in files))} if files else {}
 
 
+def _users_code(config: Config) -> list[Any]:
+    """The user's own brain, study, judges and models. Recommenders answer for themselves."""
+    study = study_of(config)
+    classes = [kind for kind in (Lab(config).brain_class, type(study)) if not plugins.is_ours(kind)]
+    objects = [
+        part
+        for part in (config.agents.embeddings, config.llm.model)
+        if not isinstance(part, str | None)
+    ]
+    return [*classes, *objects, *study.users_code(config)]
+
+
 def _fingerprint(config: Config) -> str:
-    """Of a brain or study that the user wrote. One passed as an object is never taken as unchanged."""
+    """Of all but the recommenders. What is passed as an object is never taken as unchanged."""
     parts = config.study, config.agents.brain, config.agents.embeddings, config.llm.model
     if not all(isinstance(part, str | None) for part in parts):
-        return uuid.uuid4().hex
-    own = [
-        part
-        for part in (Lab(config).brain_class, type(study_of(config)))
-        if not plugins.is_ours(part)
-    ]
+        return fingerprints.of_object()
+    own = [fingerprints.of_plugin(part, config.model_extra) for part in _users_code(config)]
     prompts = sorted(Path(config.llm.prompts).glob("*.jinja")) if config.llm.prompts else []
-    return digest(*map(plugins.fingerprint, own), *(file.read_bytes() for file in prompts))
+    # Sessions that failed under a lower limit on replies must be tried again.
+    limits = (
+        config.llm.reply_tokens,
+        config.llm.options.get("max_tokens"),
+        config.llm.options.get("max_completion_tokens"),
+    )
+    return digest(own, limits, *(file.read_bytes() for file in prompts))
 
 
 def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
     folder = lab.folder
     try:
-        findings = findings_of(study, lab)
+        with plugins.noting_imports():
+            findings = findings_of(study, lab)
         if lab.workshop.clients or (lab.trials and lab.brain_class.uses_llm):
             lab.tables["usage"] = spending.usage(lab)
         if lab.trials and lab.unlisted:

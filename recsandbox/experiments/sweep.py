@@ -1,7 +1,9 @@
 """A study over a grid of settings, in one run folder and one report."""
 
+from datetime import date
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -15,24 +17,46 @@ from recsandbox.experiments.studies import Study, findings_of, study_of
 from recsandbox.experiments.studies.compare import Compare, primary_metric
 from recsandbox.experiments.trial import Trial
 from recsandbox.support import progress
+from recsandbox.support.secrets import leaves
 
 
 def cells(config: Config) -> dict[str, Config]:
     """Each cell's label and config. Making them checks every value before any work starts."""
-    grid = [
-        dict(zip(config.sweep, values, strict=True)) for values in product(*config.sweep.values())
+    choices = [
+        [
+            (key, value, _shown(public, number))
+            for number, (value, public) in enumerate(zip(config.sweep[key], swept, strict=True), 1)
+        ]
+        for key, swept in config.swept().items()
     ]
     found = {
-        ", ".join(f"{key}={value}" for key, value in cell.items()): config.varied(
-            cell | {"sweep": {}}
+        ", ".join(f"{key}={shown}" for key, _, shown in cell): config.varied(
+            {key: value for key, value, _ in cell} | {"sweep": {}}
         ).anchored()
-        for cell in grid
+        for cell in product(*choices)
+    }
+    # There is one budget, so a cell with a higher cap could spend what another's forbids.
+    caps = {
+        f"llm.{cap}": min(
+            filter(None, (getattr(cell.llm, cap) for cell in found.values())), default=None
+        )
+        for cap in ("max_tokens", "max_cost")
+    }
+    found = {
+        label: cell if cell.llm.model is None else cell.varied(caps)
+        for label, cell in found.items()
     }
     for cell in found.values():
         study_of(cell)
         for spec in cell.recommenders:
             spec.fingerprint()
     return found
+
+
+def _shown(value: Any, number: int) -> str:
+    """A secret, or an object that might print one, goes by its place in the list."""
+    plain = all(isinstance(leaf, str | int | float | date | Path | None) for leaf in leaves(value))
+    return str(value) if plain else f"#{number}"
 
 
 class Sweep(Study):

@@ -20,7 +20,6 @@ from recsandbox.support.storage import replacing
 
 TABLES = ("impressions", "pages", "sessions")
 STORED = ("critiques", *TABLES)
-"""In the order of writing, so that a shard with a sessions file is whole."""
 SAMPLED_AGENTS = 8000
 EMPTY: dict[str, dict[str, type]] = {
     "impressions": dict.fromkeys(("round", "agent_id", "user", "page", "slot", "item"), int)
@@ -57,7 +56,18 @@ class Replicate:
 
     @property
     def is_whole(self) -> bool:
-        return all(self.path("sessions", shard).exists() for shard in self.shards)
+        return all(map(self.holds, self.shards))
+
+    def holds(self, shard: range) -> bool:
+        return all(self.has(table, shard) for table in STORED)
+
+    def has(self, table: str, shard: range | None = None) -> bool:
+        """Whether a file is there to its end, which a power cut or a careless copy can undo."""
+        try:
+            with pa.OSFile(str(self.path(table, shard))) as file:
+                return bool(pa.ipc.open_file(file))
+        except (OSError, pa.ArrowInvalid):
+            return False
 
     def frame(self, table: str, agents: range | None = None) -> pd.DataFrame:
         """A table with row numbers for users and items: of some agents, or by default of all."""

@@ -1,6 +1,7 @@
 """What all the labs of one run share: data, models in training, the LLM client and the cluster."""
 
 import inspect
+import json
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,8 @@ from recsandbox.experiments.config import Config
 from recsandbox.experiments.shards import Job, Tables
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import progress
+from recsandbox.support.secrets import revealed
+from recsandbox.support.settings import Settings
 from recsandbox.support.storage import digest
 
 if TYPE_CHECKING:
@@ -52,7 +55,13 @@ class Workshop:
         if self.stand_in:
             return self.stand_in
         key = digest(
-            [value for name, value in config.llm if name not in ("prompts", "mask_titles")]
+            _exactly(
+                {
+                    name: value
+                    for name, value in config.llm
+                    if name not in ("prompts", "mask_titles")
+                }
+            )
         )
         if key not in self.clients:
             budget = next((client.budget for client in self.clients.values()), ledger)
@@ -63,7 +72,7 @@ class Workshop:
     def cluster(self) -> Cluster | None:
         if self.execution.ray and not self._cluster:
             with progress.stage("Connecting to Ray", self.seconds):
-                self._cluster = Cluster(self.execution.ray)
+                self._cluster = Cluster(self.execution.ray.reveal())
         return self._cluster
 
     def train_ahead(self, spec: RecommenderSpec, log: Log, seed: int, replicate: int) -> None:
@@ -127,4 +136,12 @@ class Workshop:
 
 
 def _model_key(spec: RecommenderSpec, log: Log, seed: int, replicate: int) -> str:
-    return digest(id(spec.target), spec.arguments, log.digest, seed, replicate)
+    return digest(id(spec.target), _exactly(spec.arguments), log.digest, seed, replicate)
+
+
+def _exactly(settings: dict[str, Any]) -> str:
+    """Two objects may print alike, so each goes by its identity."""
+    return json.dumps(
+        revealed(settings),
+        default=lambda value: dict(value) if isinstance(value, Settings) else id(value),
+    )

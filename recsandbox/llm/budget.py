@@ -4,71 +4,92 @@ import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from recsandbox.llm.settings import LLMSettings
+from recsandbox.llm.settings import LLMSettings, Prices
 from recsandbox.llm.store import Database
 from recsandbox.support.errors import LLMError
 
-Tokens = tuple[int, int]
-"""Read and written."""
+USAGE = ("kind", "calls", "input_tokens", "output_tokens", "unconfirmed_calls", "cost")
+
+
+class Tokens(NamedTuple):
+    read: int
+    written: int
+
+    def cost(self, prices: Prices | None) -> float | None:
+        return prices.cost(*self) if prices else None
 
 
 class Booking(NamedTuple):
     row: int
     worst: Tokens
+    prices: Prices | None
 
 
 class Budget:
-    """The ledger is on disk, so the caps hold across resumes, calls lost to a kill included."""
+    """What a run has spent, on all of its models, each at its own prices.
 
-    def __init__(self, settings: LLMSettings, path: Path | str) -> None:
-        self.settings, self._changed, self._in_flight = settings, threading.Condition(), 0
-        self.ledger = Database(path, "calls (kind TEXT, input INT, output INT, confirmed INT)")
-        totals = self.ledger.run("SELECT TOTAL(input), TOTAL(output) FROM calls")[0]
-        self._read, self._written = map(int, totals)
+    The ledger is on disk, so the caps hold across resumes, calls lost to a kill included.
+    """
 
-    def book(self, kind: str, worst: Tokens) -> Booking:
+    def __init__(self, path: Path | str, prices: Prices | None) -> None:
+        self._changed, self._in_flight = threading.Condition(), 0
+        self.ledger = Database(
+            path, "calls (kind TEXT, input INT, output INT, confirmed INT, cost REAL)"
+        )
+        if "cost" not in [column[1] for column in self.ledger.run("PRAGMA table_info(calls)")]:
+            self.ledger.run("ALTER TABLE calls ADD COLUMN cost REAL")  # format version 1 had none
+        if prices:  # for calls that were made before the config gave any
+            unpriced = "UPDATE calls SET cost = (input * ? + output * ?) / 1e6 WHERE cost IS NULL"
+            self.ledger.run(unpriced, prices.input, prices.output)
+        self._tokens, self._cost = self.ledger.run(
+            "SELECT TOTAL(input + output), TOTAL(cost) FROM calls"
+        )[0]
+
+    def book(self, kind: str, worst: Tokens, settings: LLMSettings) -> Booking:
+        """Wait until the call fits under the caps, or raise if it never will."""
         with self._changed:
-            while cap := self._cap_passed(self._read + worst[0], self._written + worst[1]):
+            while cap := self._cap_passed(worst, settings):
                 if not self._in_flight:
                     raise LLMError(
                         f"The next call could pass {cap}. Raise it and run the same command "
                         "again: nothing is paid for twice."
                     )
                 self._changed.wait()
-            self._count(worst, (0, 0), 1)
-            insert = "INSERT INTO calls VALUES (?, ?, ?, 0) RETURNING rowid"
-            return Booking(self.ledger.run(insert, kind, *worst)[0][0], worst)
+            insert = "INSERT INTO calls VALUES (?, ?, ?, 0, ?)"
+            row = self.ledger.insert(insert, kind, *worst, worst.cost(settings.prices))
+            self._count(worst, settings.prices, 1)
+            self._in_flight += 1
+            return Booking(row, worst, settings.prices)
 
-    def settle(self, booking: Booking, used: Tokens | None) -> None:
-        """With no word of what was used, the worst case stands."""
+    def settle(self, booking: Booking, used: Tokens | None, confirmed: bool) -> None:
+        """`used` is None for a call that was refused or never sent, which costs nothing."""
         with self._changed:
-            if used is not None:
-                update = "UPDATE calls SET input = ?, output = ?, confirmed = 1 WHERE rowid = ?"
-                self.ledger.run(update, *used, booking.row)
-            self._count(used or booking.worst, booking.worst, -1)
+            self._in_flight -= 1
             self._changed.notify_all()
+            self._count(booking.worst, booking.prices, -1)
+            if used is None:
+                self.ledger.run("DELETE FROM calls WHERE rowid = ?", booking.row)
+                return
+            self._count(used, booking.prices, 1)
+            update = (
+                "UPDATE calls SET input = ?, output = ?, confirmed = ?, cost = ? WHERE rowid = ?"
+            )
+            self.ledger.run(update, *used, confirmed, used.cost(booking.prices), booking.row)
 
     def usage(self) -> list[dict[str, Any]]:
         sums = (
-            "SELECT kind, COUNT(*), SUM(input), SUM(output), "
-            "SUM(1 - confirmed) FROM calls GROUP BY 1"
+            "SELECT kind, COUNT(*), SUM(input), SUM(output), SUM(1 - confirmed), SUM(cost) "
+            "FROM calls GROUP BY 1"
         )
-        columns = ("kind", "calls", "input_tokens", "output_tokens", "unconfirmed_calls")
-        return [dict(zip(columns, row, strict=True)) for row in self.ledger.run(sums)]
+        return [dict(zip(USAGE, row, strict=True)) for row in self.ledger.run(sums)]
 
-    def _count(self, added: Tokens, removed: Tokens, calls: int) -> None:
-        self._read += added[0] - removed[0]
-        self._written += added[1] - removed[1]
-        self._in_flight += calls
+    def _count(self, tokens: Tokens, prices: Prices | None, sign: int) -> None:
+        self._tokens += sign * sum(tokens)
+        self._cost += sign * (tokens.cost(prices) or 0)
 
-    def _cap_passed(self, read: int, written: int) -> str | None:
-        limits = self.settings
-        if read + written > limits.max_tokens:
-            return f"llm.max_tokens ({limits.max_tokens:,})"
-        if (
-            limits.max_cost
-            and limits.prices
-            and limits.prices.cost(read, written) > limits.max_cost
-        ):
-            return f"llm.max_cost ({limits.max_cost:g})"
+    def _cap_passed(self, worst: Tokens, caps: LLMSettings) -> str | None:
+        if self._tokens + sum(worst) > caps.max_tokens:
+            return f"llm.max_tokens ({caps.max_tokens:,})"
+        if caps.max_cost and self._cost + (worst.cost(caps.prices) or 0) > caps.max_cost:
+            return f"llm.max_cost ({caps.max_cost:g})"
         return None

@@ -5,20 +5,21 @@ import random
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from recsandbox.llm import faults
-from recsandbox.llm.budget import Budget
-from recsandbox.llm.chat import Chat, Listener
+from recsandbox.llm.budget import Budget, Tokens
+from recsandbox.llm.chat import Chat, Response
 from recsandbox.llm.faults import Fault
 from recsandbox.llm.question import Question
 from recsandbox.llm.settings import LLMSettings
 from recsandbox.llm.store import ReplyCache
-from recsandbox.support import progress
-from recsandbox.support.errors import ConfigError, LLMError
-from recsandbox.support.storage import cache_folder, digest
+from recsandbox.support import progress, secrets
+from recsandbox.support.deadline import within
+from recsandbox.support.errors import ConfigError, LLMError, one_line
+from recsandbox.support.storage import digest, writable_cache_folder
 
 TRIES = {
     Fault.BAD_REPLY: 3,
@@ -30,8 +31,11 @@ TRIES = {
 TRIES_BEFORE_ANY_REPLY = 5
 LONGEST_WAIT = 120
 FAILURES_TO_JUDGE_BY = 10
-FRAMING_TOKENS = 100
-"""What a chat template may add. Text itself never has more tokens than bytes."""
+FRAMING = Tokens(read=700, written=10)
+"""What a chat template and a provider's own instructions may add. Text never has more tokens than bytes."""
+OTHER_MODEL = "Try another llm.model or llm.method, or raise llm.reply_tokens."
+SHORTEST_SECRET = 12
+"""In a reply, a shorter match is likelier to be an ordinary word."""
 
 
 class Client:
@@ -41,10 +45,15 @@ class Client:
                 "llm.model is missing. Add it, as in llm: {model: 'openai:gpt-4o-mini'}."
             )
         self.settings, self.chat = settings, Chat(settings)
-        self.budget = ledger if isinstance(ledger, Budget) else Budget(settings, ledger)
-        self.cache = ReplyCache(cache_folder() / "replies.sqlite")
-        self.last_fault = ""
-        self._scrub = faults.Scrubber(settings.options)
+        self.budget = ledger if isinstance(ledger, Budget) else Budget(ledger, settings.prices)
+        self.cache = ReplyCache(writable_cache_folder() / "replies.sqlite")
+        self.advice, self._framing = OTHER_MODEL, FRAMING
+        given = secrets.leaves([settings.options, settings.base_url])
+        self._secrets = [
+            *secrets.from_environment(),
+            *(s for s in given if isinstance(s, secrets.Secret)),
+        ]
+        self._interrupted: Future[None] = Future()
         self._asked, self._gave_up, self._server_works = 0, list[str](), False
         self._stopped, self._why_stopped = threading.Event(), list[BaseException]()
 
@@ -59,7 +68,7 @@ class Client:
         try:
             for question in questions:
                 key = self._key(question)
-                stored = self.cache.get(key)
+                stored = self.cache.get(key) or self.cache.get(self._failure_key(key, question))
                 if stored is not None:
                     replies.append(self._settled(key, question, stored))
                 elif self._server_works:
@@ -74,9 +83,13 @@ class Client:
                     progress.report(at + 1, len(replies), "replies")
         except BaseException as error:
             self._stop(error)
+            if isinstance(error, KeyboardInterrupt) and not self._interrupted.done():
+                self._interrupted.set_result(None)
             raise
         finally:
-            pool.shutdown(cancel_futures=True)  # calls in flight are paid for, so they are stored
+            pool.shutdown(
+                cancel_futures=True
+            )  # but for Ctrl-C, calls in flight are awaited and stored
         return replies
 
     def forget_failures(self) -> None:
@@ -85,10 +98,7 @@ class Client:
 
     def too_many_failures(self, what: str) -> LLMError:
         self.forget_failures()
-        cause = f" The last fault was {self.last_fault}." if self.last_fault else ""
-        return LLMError(
-            f"{what}, so there is no verdict.{cause} Try another llm.model or llm.method."
-        )
+        return LLMError(f"{what}, so there is no verdict. {self.advice}")
 
     def close(self) -> None:
         if self._why_stopped and isinstance(self._why_stopped[0], LLMError):
@@ -97,7 +107,8 @@ class Client:
         self.budget.ledger.close()
 
     @cached_property
-    def _model_key(self) -> str:
+    def model_key(self) -> str:
+        """What of the settings changes a reply. Stored replies are found by it, so it must not change."""
         s = self.settings
         options = {name: value for name, value in s.options.items() if "key" not in name.lower()}
         model = (
@@ -107,11 +118,15 @@ class Client:
 
     def _key(self, question: Question) -> str:
         return digest(
-            self._model_key,
+            self.model_key,
             question.text.encode(errors="replace"),
             question.replicate,
             question.logprobs,
         )
+
+    def _failure_key(self, key: str, question: Question) -> str:
+        """A failure stands only under the limit that it happened under."""
+        return digest(key, self.chat.longest_reply(question))
 
     def _stop(self, error: BaseException) -> None:
         self._why_stopped.append(error)
@@ -119,8 +134,14 @@ class Client:
 
     def _fetch(self, key: str, question: Question) -> Any:
         try:
-            reply = self._with_retries(question)
-            self.cache.put(key, reply)
+            reply, overrun = self._with_retries(question)
+            self.cache.put(key if reply else self._failure_key(key, question), reply)
+            if overrun:  # only now, since the reply is paid for
+                raise LLMError(
+                    f"The server wrote {overrun:,} tokens under a limit of "
+                    f"{self.chat.longest_reply(question):,}, so the caps cannot be kept. Raise "
+                    f"{self._limit_name} above its longest reply, and run the same command again."
+                )
             return self._settled(key, question, reply)
         except BaseException as error:
             self._stop(error)
@@ -128,9 +149,9 @@ class Client:
 
     def _settled(self, key: str, question: Question, reply: str) -> Any:
         self._asked += 1
-        if reply != ReplyCache.GAVE_UP:
+        if reply:
             return question.reply.model_validate_json(reply)
-        self._gave_up.append(key)
+        self._gave_up.append(self._failure_key(key, question))
         failed = len(self._gave_up)
         if (
             failed >= FAILURES_TO_JUDGE_BY
@@ -141,39 +162,69 @@ class Client:
             )
         return None
 
-    def _with_retries(self, question: Question) -> str:
-        tried = dict.fromkeys(Fault, 0)
-        self.chat.chain(question)  # a model that cannot be made is a fault of the config
-        worst = (
-            len(question.text.encode(errors="replace")) + FRAMING_TOKENS,
-            self.chat.longest_reply(question),
+    @property
+    def _limit_name(self) -> str:
+        return (
+            "the model's own max_tokens, in llm.options,"
+            if self.chat.own_limit
+            else "llm.reply_tokens"
         )
+
+    def _with_retries(self, question: Question) -> tuple[str, int]:
+        """A valid reply or an empty one, and how many tokens it took if that was over the limit."""
+        tried, limit = dict.fromkeys(Fault, 0), self.chat.longest_reply(question)
         while not self._stopped.is_set():
-            booking, listener = self.budget.book(question.kind, worst), Listener()
-            used = None
-            try:
-                if self._stopped.is_set():
-                    used = (0, 0)
-                    break
-                text = self._scrub(json.dumps(self.chat.call(question, listener)))
-                question.reply.model_validate_json(text)
-                self._server_works = True
-                return text
-            except Exception as error:
-                failure, fault = error, faults.classify(error)
-                unbilled = faults.status_of(error) or fault is Fault.UNREACHABLE
-                used = (0, 0) if unbilled else listener.tokens(error)
-            finally:
-                self.budget.settle(booking, used or listener.tokens())
+            chain, extras = self.chat.chain(question)
+            reply, response = self._attempt(chain, question)
+            overrun = response.least_written * (response.least_written > limit + FRAMING.written)
+            if (error := response.error) is None or overrun:
+                self._server_works |= not overrun
+                return reply, overrun
+            if self.chat.drop_refused(extras, error):
+                continue
+            fault = Fault.BAD_REPLY if response.cut_off else faults.classify(error)
             tried[fault] += 1
             if fault is not Fault.BAD_REPLY:
-                self._wait_or_stop(failure, fault, tried[fault])
+                self._wait_or_stop(error, fault, tried[fault])
+            elif response.cut_off and not response.text and not self._server_works:
+                raise LLMError(
+                    f"The model used up its {limit:,} tokens before it began to answer, as one that reasons "
+                    f"first does. Raise {self._limit_name} to {max(4 * limit, 5000)} or more."
+                )
             elif tried[fault] == TRIES[fault]:
-                self.last_fault = self._scrub.quote(failure)[:160]
-                return ReplyCache.GAVE_UP
+                self.advice = (
+                    f"Replies were cut off at {limit:,} tokens. Raise {self._limit_name.rstrip(',')}."
+                    if response.cut_off
+                    else f"The last fault was {one_line(error)[:160]}. {OTHER_MODEL}"
+                )
+                return "", 0
         raise self._why_stopped[0]
 
-    def _wait_or_stop(self, error: Exception, fault: Fault, tries: int) -> None:
+    def _attempt(self, chain: Any, question: Question) -> tuple[str, Response]:
+        """One booked call. The reply is empty if the response has an error."""
+        sent = len(question.text.encode(errors="replace"))
+        worst = Tokens(
+            sent + self._framing.read, self.chat.longest_reply(question) + FRAMING.written
+        )
+        booking, response = self.budget.book(question.kind, worst, self.settings), Response()
+        if self._stopped.is_set():
+            self.budget.settle(booking, None, confirmed=True)
+            raise self._why_stopped[0]
+        try:
+            call = partial(self.chat.call, chain, question, response)
+            reply = json.dumps(within(self.settings.timeout, call, self._interrupted))
+            reply = secrets.scrubbed(reply, self._secrets, SHORTEST_SECRET)
+            question.reply.model_validate_json(reply)
+        except Exception as error:
+            reply, response.error = "", error
+        finally:
+            used, confirmed = response.used(question, worst)
+            self.budget.settle(booking, None if faults.is_free(response.error) else used, confirmed)
+        if used.read > worst.read:  # the server adds a long prompt of its own
+            self._framing = FRAMING._replace(read=used.read)
+        return reply, response
+
+    def _wait_or_stop(self, error: BaseException, fault: Fault, tries: int) -> None:
         patient = self._server_works or fault is Fault.BUSY
         allowed = TRIES[fault] if patient else min(TRIES[fault], TRIES_BEFORE_ANY_REPLY)
         backoff = min(0.1 * 2**tries, 20 if fault is Fault.BUSY else 4) * random.uniform(0.5, 1)
@@ -181,6 +232,6 @@ class Client:
         if tries >= allowed or wait > LONGEST_WAIT:
             raise LLMError(
                 f"{faults.advice(error, fault)}, then run the same command again. "
-                f"({self._scrub.quote(error)[:200]})"
+                f"({one_line(error)[:200]})"
             ) from None
         self._stopped.wait(wait)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from recsandbox.support import progress
-from recsandbox.support.errors import LLMError
+from recsandbox.support.errors import LLMError, one_line
 from recsandbox.support.storage import cached_arrays, digest
 
 TEXTS_A_CALL = 512
@@ -16,8 +16,6 @@ def embed(model: Any, texts: list[str]) -> np.ndarray:
     """`model` is `provider:name` or an Embeddings object. A named model's vectors are cached."""
     from langchain.embeddings import init_embeddings
 
-    from recsandbox.llm.faults import Scrubber
-
     made = [] if isinstance(model, str) else [model]
 
     def vectors(batch: list[str]) -> dict[str, np.ndarray]:
@@ -25,7 +23,7 @@ def embed(model: Any, texts: list[str]) -> np.ndarray:
             made[:] = made or [init_embeddings(model)]
             return {"vectors": np.array(made[0].embed_documents(batch), np.float32)}
         except Exception as error:
-            raise LLMError(f"agents.embeddings failed. {Scrubber({}).quote(error)}") from None
+            raise LLMError(f"agents.embeddings failed. {one_line(error)}") from None
 
     parts = []
     for start in range(0, len(texts), TEXTS_A_CALL):

@@ -1,6 +1,5 @@
 """What a failed call means, whichever provider raised it."""
 
-import os
 import re
 import socket
 from collections.abc import Iterator
@@ -10,8 +9,6 @@ from enum import Enum, auto
 from time import time
 
 from langchain_core import exceptions
-
-from recsandbox.support.errors import one_line
 
 
 class Fault(Enum):
@@ -24,8 +21,20 @@ class Fault(Enum):
 
 
 def status_of(error: BaseException) -> int | None:
-    status = getattr(error, "status_code", None)
-    return status if isinstance(status, int) and status >= 400 else None
+    """The HTTP status of a refusal. Google's client calls it `code`, and LangChain wraps its errors."""
+    named = (
+        getattr(cause, name, None) for cause in _causes(error) for name in ("status_code", "code")
+    )
+    return next(
+        (status for status in named if isinstance(status, int) and 400 <= status < 600), None
+    )
+
+
+def never_sent(error: BaseException) -> bool:
+    """The client itself found a wrong option, or no key."""
+    return isinstance(error, TypeError) and bool(
+        re.search("unexpected keyword|authentication", str(error))
+    )
 
 
 def classify(error: BaseException) -> Fault:
@@ -37,6 +46,8 @@ def classify(error: BaseException) -> Fault:
         or getattr(error, "code", "") == "content_filter"
     ):
         return Fault.BAD_REPLY
+    if never_sent(error):
+        return Fault.FATAL
     if status == 429:
         return Fault.FATAL if "insufficient_quota" in str(error) else Fault.BUSY
     if status:
@@ -61,9 +72,24 @@ def classify(error: BaseException) -> Fault:
     return Fault.BAD_REPLY if isinstance(error, malformed) else Fault.FATAL
 
 
+def is_free(error: BaseException | None) -> bool:
+    """Whether the call was refused or never arrived. After a gateway's timeout the model may have run."""
+    if error is None:
+        return False
+    return (
+        status_of(error) not in (None, 504)
+        or never_sent(error)
+        or classify(error) is Fault.UNREACHABLE
+    )
+
+
 def retry_after(error: BaseException) -> float:
     """The seconds that the server asked for, or 0."""
-    header = getattr(getattr(error, "response", None), "headers", {}).get("retry-after", "0")
+    headers = (getattr(getattr(cause, "response", None), "headers", {}) for cause in _causes(error))
+    in_body = re.search(r"retryDelay\W+([\d.]+)s", str(error))  # as Gemini gives it
+    header = next(
+        filter(None, (each.get("retry-after") for each in headers)), in_body[1] if in_body else "0"
+    )
     with suppress(ValueError):
         return float(header)
     with suppress(ValueError):
@@ -78,6 +104,15 @@ def advice(error: BaseException, fault: Fault) -> str:
         404: "The model was not found. Check llm.model and llm.base_url",
         400: "The request was refused. Try another llm.method, or check llm.model and llm.options",
     }
+    # Gemini answers a wrong key with 400, and Anthropic's client does not send a call that has none.
+    if re.search("API_KEY_INVALID|API key not valid|resolve authentication", str(error)):
+        return by_status[401]
+    if never_sent(error):
+        return "The model does not take one of llm.options. Remove it"
+    if fault is Fault.BUSY:
+        return "The provider's rate limit was reached. Wait, or lower llm.concurrency"
+    if status_of(error) == 429:
+        return "The provider's quota is spent. Add credit"
     if fault is Fault.UNREACHABLE:
         return "The model's server cannot be reached. Check llm.base_url, and that it is running"
     fallback = (
@@ -86,23 +121,6 @@ def advice(error: BaseException, fault: Fault) -> str:
     return by_status.get(
         status_of(error) or 0, fallback if fault is not Fault.FATAL else "The call failed"
     )
-
-
-class Scrubber:
-    """Servers echo keys back, in errors above all."""
-
-    def __init__(self, options: dict[str, object]) -> None:
-        named = (os.environ | options).items()
-        found = [v for name, v in named if re.search("(KEY|TOKEN|SECRET|PASSWORD)$", name.upper())]
-        self._secrets = [secret for secret in found if isinstance(secret, str) and len(secret) >= 8]
-
-    def __call__(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "(hidden)")
-        return text
-
-    def quote(self, error: BaseException) -> str:
-        return one_line(Exception(self(str(error)))).replace("Exception", type(error).__name__, 1)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -17,6 +17,7 @@ class Rehearsal(Client):
     def __init__(self, settings: LLMSettings, leave_chance: float) -> None:
         super().__init__(settings)
         self.leave_chance, self._random = leave_chance, random.Random(0)
+        self._asked_before: set[str] = set()
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)
 
     def ask(self, questions: Iterable[Question]) -> list[Any]:
@@ -26,7 +27,9 @@ class Rehearsal(Client):
             read, written = (
                 round(len(text) / CHARACTERS_A_TOKEN) for text in (question.text, reply)
             )
-            self.counts[question.kind].update(calls=1, input_tokens=read, output_tokens=written)
+            if (key := self._key(question)) not in self._asked_before:  # or the cache would answer
+                self._asked_before.add(key)
+                self.counts[question.kind].update(calls=1, input_tokens=read, output_tokens=written)
             replies.append(question.reply.model_validate_json(reply))
         return replies
 

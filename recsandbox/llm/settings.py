@@ -2,9 +2,27 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
+from recsandbox.support.secrets import Url, concealed
 from recsandbox.support.settings import Settings
+
+PUBLIC_OPTIONS = (
+    "model_provider",
+    "api_version",
+    "azure_deployment",
+    "reasoning_effort",
+    "service_tier",
+)
+"""Text in any other option is kept secret."""
 
 
 class Prices(Settings):
@@ -24,34 +42,42 @@ class LLMSettings(Settings):
 
     model: Any = None
     """`provider:name`, as LangChain spells it; from Python, a chat model too."""
-    base_url: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    base_url: Annotated[Url, BeforeValidator(Url.of_web)] | None = None
     """The address of a server of your own, such as `http://127.0.0.1:8000/v1`."""
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     """By default the provider's."""
     method: Literal["json_schema", "function_calling", "json_mode"] = "json_schema"
     """How LangChain asks for structured output."""
     options: dict[str, Any] = {}
-    """Further arguments for LangChain's chat model."""
+    """Further arguments for LangChain's chat model. A limit on the reply here replaces `reply_tokens`."""
     reply_tokens: PositiveInt = 600
-    """The longest reply to a page of four. Raise it for a model that reasons first."""
+    """The longest reply to a page of four. Reasoning counts, so give a model that reasons 5,000 or more."""
     prompts: str | None = None
     """A folder of templates that replace the built-in ones of the same name."""
     logprobs: bool = True
-    """Ask for log-probabilities when scoring items. Turn it off for a model that refuses them."""
+    """Ask for log-probabilities when scoring items. A model that refuses is asked without."""
     mask_titles: bool = False
     """Hide titles and descriptions, to expose a model that has memorised the catalogue."""
     concurrency: Annotated[int, Field(ge=1, le=1024)] = 16
     """The most calls in flight."""
     timeout: PositiveFloat = 120
-    """Seconds to wait for one reply."""
+    """Seconds to wait for the whole of one reply."""
     max_tokens: PositiveInt = 10_000_000
-    """A hard cap on the whole run, resumes and calls in flight included."""
+    """A hard cap on the whole run, resumes and calls in flight included. A sweep has its lowest."""
     max_cost: PositiveFloat | None = None
     """A hard cap in the currency of `prices`."""
     prices: Prices | None = None
     """What the model costs."""
     max_failure_share: Annotated[float, Field(ge=0, le=0.5)] = 0.05
     """If more of a trial's sessions fail than this, the run gives no verdict."""
+
+    @field_validator("options")
+    @classmethod
+    def _conceal(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: value if name in PUBLIC_OPTIONS else concealed(name, value, private=True)
+            for name, value in options.items()
+        }
 
     @model_validator(mode="after")
     def _cap_needs_prices(self) -> Self:

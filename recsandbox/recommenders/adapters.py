@@ -35,6 +35,8 @@ class Implicit:
 
     def __init__(self, model: Any) -> None:
         self.model = model
+        if hasattr(model, "learning_rate") and getattr(model, "num_threads", None) == 0:
+            model.num_threads = 1  # its threads' gradient steps race, so no seed would repeat them
 
     def fit(self, log: Log) -> None:
         self.log = log

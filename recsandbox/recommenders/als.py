@@ -23,7 +23,7 @@ class ALS(FactorModel):
         """Sweeps over users and items."""
 
     def learn(self, log: Log) -> tuple[np.ndarray, np.ndarray]:
-        penalty = self.options.regularisation or self._search(Holdout(log, self.seed))
+        penalty = self.options.regularisation or self._search(Holdout(log))
         return self._solve(self._weighted(log), penalty, self.options.epochs)
 
     def _weighted(self, log: Log) -> sparse.csr_matrix:

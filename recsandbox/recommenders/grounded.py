@@ -87,7 +87,5 @@ class Grounded:
         replies = self.client.ask(questions)
         if None in replies:
             self.client.forget_failures()
-            raise RecsandboxError(
-                f"its model gave no valid reply ({self.client.last_fault}). Try another llm.model."
-            )
+            raise RecsandboxError(f"its model gave no valid reply. {self.client.advice}")
         return replies

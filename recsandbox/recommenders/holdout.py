@@ -14,12 +14,15 @@ DEPTH = 50
 
 
 class Holdout:
-    def __init__(self, log: Log, seed: int) -> None:
-        self.rest, self.hidden = cut(log, (1 - SHARE, SHARE), log.precedes_held_out, seed + 1)
+    """It is the same under every training seed. Another slice would stop the training elsewhere,
+    and make two seeds of one model differ as much as two models do."""
+
+    def __init__(self, log: Log) -> None:
+        self.rest, self.hidden = cut(log, (1 - SHARE, SHARE), log.precedes_held_out, 1)
         if not len(self.hidden):  # nobody has enough rows for a tenth of them to be one
-            self.rest, self.hidden = cut(log, (0.5, 0.5), log.precedes_held_out, seed + 1)
+            self.rest, self.hidden = cut(log, (0.5, 0.5), log.precedes_held_out, 1)
         judged = np.flatnonzero(self.hidden.activity)
-        self.users = np.sort(draws.generator(seed, "holdout").permutation(judged)[:MOST_USERS])
+        self.users = np.sort(draws.generator(0, "holdout").permutation(judged)[:MOST_USERS])
 
     def score(self, user_vectors: np.ndarray, item_vectors: np.ndarray) -> float:
         """Recall of the hidden rows, with hits discounted by their rank."""

@@ -7,16 +7,18 @@ from typing import Annotated, Any
 
 import pandas as pd
 import requests
-from pydantic import Field, PositiveFloat
+from pydantic import BeforeValidator, PositiveFloat
 
 from recsandbox.data.log import Log
+from recsandbox.support.deadline import within
 from recsandbox.support.errors import ConfigError, RecsandboxError
+from recsandbox.support.secrets import Secret, Url
 from recsandbox.support.settings import Settings
 
 
 class Service:
     class Options(Settings):
-        url: Annotated[str, Field(pattern=r"^https?://")]
+        url: Annotated[Url, BeforeValidator(Url.of_web)]
         """Where requests are posted."""
         timeout: PositiveFloat = 30
         """Seconds to wait for one answer."""
@@ -35,7 +37,8 @@ class Service:
         if variable := self.options.token_variable:
             if not os.environ.get(variable):
                 raise ConfigError("token_variable names a variable that is not set. Set it.")
-            self.link.headers["Authorization"] = f"Bearer {os.environ[variable].strip()}"
+            self.token = Secret(os.environ[variable].strip())
+            self.link.headers["Authorization"] = f"Bearer {self.token.reveal()}"
         if self.options.send_feedback:
             self.observe = lambda feedback: self._post("feedback", rows=_records(feedback))
 
@@ -57,10 +60,12 @@ class Service:
     def _post(self, action: str, **body: Any) -> requests.Response:
         # The library's own messages are not quoted: they hold the URL, which may hold a secret.
         try:
-            answer = self.link.post(
-                self.options.url, json={"action": action} | body, timeout=self.options.timeout
+            url, seconds = self.options.url.reveal(), self.options.timeout
+            answer = within(
+                seconds,
+                lambda: self.link.post(url, json={"action": action} | body, timeout=seconds),
             )
-        except requests.Timeout:
+        except (requests.Timeout, TimeoutError):
             raise RecsandboxError(
                 f"no answer within {self.options.timeout:g} s. Raise its timeout."
             ) from None

@@ -1,7 +1,6 @@
 """One entry of a config's `recommenders` list, and how it becomes a fitted feed."""
 
 import inspect
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -16,8 +15,9 @@ from recsandbox.recommenders.conversational import Listening
 from recsandbox.recommenders.feed import VERBS, Feed
 from recsandbox.recommenders.obedient import Obedient
 from recsandbox.recommenders.remedies import Diversify, Explore
-from recsandbox.support import plugins
+from recsandbox.support import fingerprints, plugins
 from recsandbox.support.errors import ConfigError, RecommenderError, RecsandboxError, suggest
+from recsandbox.support.secrets import concealed, revealed
 from recsandbox.support.settings import Settings
 
 BUILT_IN = {
@@ -33,8 +33,6 @@ BUILT_IN = {
     "http": "recsandbox.recommenders.service:Service",
     "rankings": "recsandbox.recommenders.rankings:Rankings",
 }
-
-_DATA = (str, int, float, list, dict, tuple, type(None))
 
 
 class RecommenderSpec(Settings):
@@ -63,11 +61,16 @@ class RecommenderSpec(Settings):
         if use is None or isinstance(use, int | float | list):
             raise ValueError("say what to use, as in `mf` or {name: mine, use: 'file.py:Class'}.")
         label = use if isinstance(use, str) else getattr(use, "__name__", type(use).__name__)
-        return given | {"name": str(given.get("name", label.rpartition(":")[2]))}
+        arguments = {
+            key: concealed(str(key), value)
+            for key, value in given.items()
+            if key not in cls.model_fields
+        }
+        return given | arguments | {"name": str(given.get("name", label.rpartition(":")[2]))}
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return dict(self.model_extra or {})
+        return revealed(self.model_extra or {})
 
     @property
     def target(self) -> Any:
@@ -100,11 +103,7 @@ class RecommenderSpec(Settings):
     @property
     def sees_only_train(self) -> bool:
         """Whether it is certain to have learned from nothing else: our own code, with no file."""
-        return (
-            isinstance(self.use, str)
-            and self.use in BUILT_IN
-            and self.use not in ("http", "rankings")
-        )
+        return not self.is_users_code and self.use != "rankings"
 
     def unlisted_users(self, log: Log) -> np.ndarray:
         """The rows of the users that a rankings file has no list for."""
@@ -120,16 +119,18 @@ class RecommenderSpec(Settings):
     def deaf(self) -> Self:
         return self.model_copy(update={"listen": None})
 
+    @property
+    def is_users_code(self) -> bool:
+        """Whether it may read anything, so that we cannot know when its results change."""
+        return not isinstance(self.use, str) or self.use not in BUILT_IN or self.use == "http"
+
     def fingerprint(self) -> str:
-        """Stored results stand only while this is unchanged. A live object's never do."""
+        """Stored shards stand only while this is unchanged. A live object's never do."""
         if isinstance(self.use, str) and self.use in BUILT_IN and self.use != "llm":
             self.build(seed=0)  # cheap, and a wrong option is then refused before any work
-        described = all(isinstance(value, _DATA) for value in self.arguments.values())
-        if not (isinstance(self.use, str) and described) or getattr(self.target, "live", False):
-            return uuid.uuid4().hex
-        return plugins.fingerprint(
-            None if self.use in BUILT_IN else self.target, self.arguments.values()
-        )
+        if not isinstance(self.use, str) or getattr(self.target, "live", False):
+            return fingerprints.of_object()
+        return fingerprints.of_plugin(self.target, self.arguments)
 
     def build(self, seed: int, replicate: int = 0, llm: Callable[[], Any] | None = None) -> Any:
         """An unfitted model. Each replicate trains from another seed."""

@@ -78,7 +78,7 @@ class TorchModel(FactorModel):
             epochs = self.options.epochs
             if epochs is None:
                 # A few more epochs then take in the slice that was held out.
-                epochs = max(trainer.until_no_gain(Holdout(log, self.seed)) // 3, 2)
+                epochs = max(trainer.until_no_gain(Holdout(log)) // 3, 2)
             trainer.objective.use(log)
             for _ in range(epochs):
                 trainer.epoch()

@@ -5,9 +5,10 @@ costs no more for one agent than its share of a batch.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba import njit, vectorize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,7 +17,19 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": 
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
+    return cast(Function, _cached(partial(njit, nogil=True, **_OPTIONS), function))
+
+
+def ufunc(signature: str) -> Callable[[Function], Function]:
+    """For a function of numbers that is to broadcast over arrays."""
+    return partial(_cached, partial(vectorize, [signature]))
+
+
+def _cached(compiler: Callable[..., Any], function: Any) -> Any:
+    try:
+        return compiler(cache=True)(function)
+    except RuntimeError:  # Numba found nowhere to write, so each process compiles for itself
+        return compiler()(function)
 
 
 def inline(function: Function) -> Function:

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import vectorize
 
-from recsandbox.support.compiled import kernel
+from recsandbox.support.compiled import kernel, ufunc
 
 
 @cache
@@ -22,7 +21,7 @@ def stream(seed: int, purpose: str) -> int:
     return int.from_bytes(digest) >> 1
 
 
-@vectorize(["int64(int64, int64)"], cache=True)
+@ufunc("int64(int64, int64)")
 def mix(key: Any, part: Any) -> Any:
     """A new key from a key and a number, by SplitMix64's finaliser. Arrays broadcast."""
     bits = np.uint64(key) + np.uint64(part) * np.uint64(0x9E3779B97F4A7C15)

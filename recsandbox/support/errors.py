@@ -3,9 +3,15 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from recsandbox.support.secrets import scrubbed
+from recsandbox.support.text import printable
+
 
 class RecsandboxError(Exception):
     """The root of every error that recsandbox raises on purpose."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(scrubbed(message)))
 
 
 class ConfigError(RecsandboxError):
@@ -33,4 +39,4 @@ def suggest(name: object, choices: Iterable[str]) -> str:
 
 def one_line(error: BaseException) -> str:
     """Someone else's exception, short enough to quote in ours."""
-    return " ".join(f"{type(error).__name__}: {error}".split())[:300]
+    return " ".join(scrubbed(f"{type(error).__name__}: {error}").split())[:300]

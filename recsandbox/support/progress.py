@@ -3,11 +3,21 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.text import Text
 
-console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+from recsandbox.support.text import printable
+
+
+class _Console(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text), **options)
+
+
+console = _Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 _SECONDS_BETWEEN_LINES = 10
 _stages: list["_Stage"] = []
@@ -15,8 +25,8 @@ _stages: list["_Stage"] = []
 
 class _Stage:
     def __init__(self, label: str, bar: Progress) -> None:
-        self.label, self.bar = label, bar
-        self.task = bar.add_task(label, total=None)
+        self.label, self.bar = printable(label), bar
+        self.task = bar.add_task(self.label, total=None)
         self.started = self.last_line = time.perf_counter()
 
 

@@ -5,13 +5,18 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from recsandbox.support.errors import ConfigError, suggest
+from recsandbox.support.secrets import concealed
 
 
 class Settings(BaseModel):
     """Frozen, documented fields. An unknown key is refused with the nearest known one."""
 
     model_config = ConfigDict(
-        frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, populate_by_name=True
+        frozen=True,
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+        populate_by_name=True,
+        arbitrary_types_allowed=True,
     )
 
     @model_validator(mode="before")
@@ -41,6 +46,8 @@ def _explain(error: ValidationError, where: str) -> str:
         return f"{path}: {fault['ctx']['error']}"
     if fault["type"] == "missing":
         return f"{path} is missing. Add it to the config."
+    # Text in the wrong place may be a key, so only what is plainly none is quoted.
+    given = concealed(keys[-1] if keys else "", fault["input"])
     if fault["type"] == "model_type":
-        return f"{path} should be a section of `key: value` pairs, not {fault['input']!r}."
-    return f"{path} {fault['msg'].removeprefix('Input ')}, not {fault['input']!r}."
+        return f"{path} should be a section of `key: value` pairs, not {given!r:.80}."
+    return f"{path} {fault['msg'].removeprefix('Input ')}, not {given!r:.80}."

@@ -13,12 +13,27 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
+from recsandbox.support.errors import RecsandboxError
+from recsandbox.support.secrets import revealed
+
 Arrays = dict[str, np.ndarray]
+SCRATCH_FILES = f".{'[0-9a-f]' * 32}.partial*"
+"""What a kill can leave behind of `replacing`, as a pattern."""
 
 
 def cache_folder() -> Path:
-    folder = Path(os.environ.get("RECSANDBOX_CACHE") or platformdirs.user_cache_dir("recsandbox"))
-    folder.mkdir(parents=True, exist_ok=True)
+    return Path(os.environ.get("RECSANDBOX_CACHE") or platformdirs.user_cache_dir("recsandbox"))
+
+
+def writable_cache_folder() -> Path:
+    """For what is dear to get again, and so must be kept."""
+    folder = cache_folder()
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise RecsandboxError(
+            f"Cannot write to {folder}. Set RECSANDBOX_CACHE to a folder of yours."
+        )
     return folder
 
 
@@ -48,7 +63,7 @@ def digest(*parts: object) -> str:
         elif isinstance(part, bytes):
             state.update(part)
         else:
-            state.update(json.dumps(part, sort_keys=True, default=str).encode())
+            state.update(json.dumps(revealed(part), sort_keys=True, default=str).encode())
         state.update(b"\0")
     return state.hexdigest()[:20]
 
@@ -57,7 +72,12 @@ def digest(*parts: object) -> str:
 def code_digest(*packages: str) -> str:
     """A hash of our own source, so that an upgrade is never served an older version's models."""
     root = Path(__file__).parents[1]
-    files = sorted(file for package in packages for file in (root / package).rglob("*.py"))
+    files = sorted(
+        file
+        for package in packages
+        for file in (root / package).rglob("*")
+        if file.suffix in (".py", ".jinja")
+    )
     return digest(*(file.read_bytes() for file in files))
 
 
@@ -68,6 +88,6 @@ def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
     with suppress(*damaged), path.open("rb") as file, np.load(file) as stored:
         return dict(stored)
     arrays = compute()
-    with replacing(path) as scratch:
+    with suppress(OSError), replacing(path) as scratch:  # with no room for a cache, work goes on
         np.savez(scratch, allow_pickle=False, **arrays)
     return arrays

@@ -1,9 +1,12 @@
 import gzip
+import json
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from recsandbox.support.errors import ConfigError, DataError
 from tests.worlds import SHARED, needs_real_data, split_of, world
@@ -186,3 +189,26 @@ def test_a_placeholder_among_the_ratings_is_refused(placeholder):
 def test_what_needs_genres_is_refused_without_them(run, config):
     with pytest.raises(ConfigError, match="Name an item table"):
         run(data={"path": world()[0]}, **config)
+
+
+@pytest.mark.parametrize("first", [2**62, -(2**62), 2**63 + 5])
+@pytest.mark.parametrize("name", ["log.parquet", "log.jsonl"])
+def test_a_null_among_64_bit_ids_merges_no_users(tmp_path, name, first):
+    users = [first + number // 5 for number in range(1000)]
+    rows = [{"user_id": user, "item_id": at % 50} for at, user in enumerate([*users, None])]
+    if name.endswith("jsonl"):
+        (tmp_path / name).write_text("\n".join(map(json.dumps, rows)))
+    else:
+        kinds = pa.schema(
+            {"user_id": pa.uint64() if first > 2**63 else pa.int64(), "item_id": pa.int64()}
+        )
+        parquet.write_table(pa.Table.from_pylist(rows, kinds), tmp_path / name)
+    assert list(map(int, split_of(tmp_path / name).train.user_ids)) == sorted(set(users))
+
+
+def test_ids_that_were_already_rounded_are_refused(tmp_path):
+    rows = pd.DataFrame({"user_id": [2.0**62, None, 2.0**61], "item_id": [1, 2, 3]})
+    rows.to_csv(tmp_path / "log.csv", index=False)
+    for source in (rows, tmp_path / "log.csv"):
+        with pytest.raises(DataError, match="user_id holds ids .* lost their last digits"):
+            split_of(source)

@@ -2,7 +2,10 @@
 
 import asyncio
 import random
+import shutil
+import signal
 import subprocess
+import threading
 import time
 from collections import Counter
 
@@ -10,9 +13,12 @@ import pytest
 import yaml
 
 import recsandbox
+from recsandbox.llm.client import Client
+from recsandbox.llm.question import Answer, Question
+from recsandbox.llm.settings import LLMSettings
 from recsandbox.support.errors import ConfigError, LLMError
 from recsandbox.support.storage import cache_folder
-from tests.worlds import COMMAND, assert_same_tables, forget_replies, value
+from tests.worlds import COMMAND, ROOT, assert_same_tables, forget_replies, value, world
 
 KEY = "sk-not-a-real-key-0123456789"
 
@@ -130,6 +136,48 @@ def test_caps_are_hard_across_resumes_and_nothing_is_paid_twice(run_llm, server,
     usage = run_llm(out=tmp_path / "out").usage
     assert len(set(server.prompts)) == len(server.prompts) == usage.calls.sum()
     assert usage.input_tokens.sum() + usage.output_tokens.sum() == server.tokens
+
+
+def test_a_reply_that_trickles_in_meets_the_timeout(run_llm, server):
+    arrivals = []
+    server.fault = lambda _: (
+        arrivals.append(time.monotonic()) or ("trickle" if len(arrivals) == 1 else None)
+    )
+    assert run_llm({"timeout": 0.5}, {"count": 1}).usage.unconfirmed_calls.sum() == 1
+    assert arrivals[1] - arrivals[0] < 2
+
+
+def test_ctrl_c_does_not_wait_for_calls_in_flight(server):
+    client = Client(LLMSettings(model="openai:mock", base_url=server.url))
+    questions = [Question("question", "Why?", str(number), Answer) for number in range(9)]
+    client.ask(questions[:1])
+    server.delay, started = 5, time.monotonic()
+    threading.Timer(
+        0.3, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT)
+    ).start()
+    with pytest.raises(KeyboardInterrupt):
+        client.ask(questions)
+    assert time.monotonic() - started < 2.5
+
+
+def test_replies_that_the_first_release_stored_are_used(run_llm, server):
+    shutil.copy(
+        ROOT / "tests" / "fixtures" / "replies-v1.sqlite", cache_folder() / "replies.sqlite"
+    )
+    ratings, items = world()
+    halves = ratings.assign(rating=ratings.rating - 0.5 * (ratings.item_id % 2))
+    # Nothing listens there, so every reply must come from the file.
+    llm = {
+        "base_url": "http://127.0.0.1:9/v1",
+        "options": {"seed": 1, "default_headers": {"X-Team": "search"}},
+    }
+    result = run_llm(
+        llm,
+        {"count": 2, "knows": "train"},
+        data={"path": halves, "items": items},
+        session={"early_exit": False},
+    )
+    assert (len(result.pages), len(result.usage)) == (10, 0)
 
 
 def test_a_kill_repeats_only_the_calls_in_flight(run_llm, server, data, tmp_path):

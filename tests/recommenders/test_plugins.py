@@ -13,7 +13,7 @@ from implicit.nearest_neighbours import BM25Recommender
 import recsandbox
 from recsandbox.recommenders.spec import BUILT_IN
 from recsandbox.support.errors import RecommenderError
-from tests.worlds import ROOT, assert_same_tables, value
+from tests.worlds import CASES, ROOT, assert_same_tables, value
 
 ITEMS = list(range(1001, 1161))
 SOURCE = """
@@ -80,6 +80,11 @@ def test_the_check_finds_wrong_shapes_and_unrepeatable_results(data):
 )
 def test_built_ins_and_implicit_models_pass_the_check(target, data):
     assert recsandbox.check(target, data) is None
+
+
+def test_implicits_bpr_repeats_with_one_seed(tmp_path):
+    config = CASES / "implicit-bpr-unrepeatable" / "config.yaml"
+    assert_same_tables(*(recsandbox.run(config, tmp_path / name) for name in "ab"))
 
 
 def test_every_way_to_name_a_model_gives_the_same_run(run, tmp_path, monkeypatch):

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from recsandbox.experiments.report.findings import Chart
 from recsandbox.experiments.statistics import Estimate
+from recsandbox.support.text import printable
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 """Okabe and Ito's palette, which colour-blind readers can tell apart."""
@@ -46,7 +47,7 @@ def render(draw: Callable[[Axes], None], width: float, height: float) -> tuple[s
         figure.savefig(svg, format="svg", metadata={"Date": None})
         figure.set_layout_engine("none")
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return svg.getvalue(), pdf.getvalue()
+    return printable(svg.getvalue()), pdf.getvalue()
 
 
 def dots(name: str, caption: str, estimates: Mapping[str, Estimate], zero: bool = False) -> Chart:
@@ -135,7 +136,7 @@ def against(
         axes.plot(*others.T, "o", ms=4, color=COLOURS[0])
         for colour, label in zip(COLOURS[1:], named, strict=False):
             axes.plot(*points[label], "D", ms=5, color=colour, label=label)
-        legend(axes)
+        legend(axes, columns=1)
         axes.set(xlabel=x_label, ylabel=y_label)
 
     return chart(name, caption, draw, height=3)
@@ -178,9 +179,9 @@ def graph(name: str, caption: str, nodes: Sequence[str], edges: pd.DataFrame) ->
     return chart(name, caption, draw, height=3.2)
 
 
-def legend(axes: Axes) -> None:
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.2)
+def legend(axes: Axes, columns: int = 2) -> None:
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2)
 
 
 def _short(label: str) -> str:
-    return label if len(label) <= 28 else label[:27] + "…"
+    return printable(label if len(label) <= 28 else label[:27] + "…")

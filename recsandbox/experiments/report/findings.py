@@ -3,19 +3,22 @@
 import re
 from collections.abc import Callable
 from math import floor, isnan, log10
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from recsandbox.experiments.statistics import Estimate
+from recsandbox.support.text import printable
+
+Text = Annotated[str, AfterValidator(printable)]
 
 
 class Table(BaseModel, coerce_numbers_to_str=True):
-    name: str
-    caption: str = ""
-    columns: list[str]
-    rows: list[list[str]]
+    name: Text
+    caption: Text = ""
+    columns: list[Text]
+    rows: list[list[Text]]
     headline: bool = False
     """Whether the terminal shows it too."""
 
@@ -29,27 +32,27 @@ class Table(BaseModel, coerce_numbers_to_str=True):
 
 
 class Chart(BaseModel):
-    name: str
-    caption: str = ""
+    name: Text
+    caption: Text = ""
     svg: str = ""
     draw: SkipJsonSchema[Callable[[], tuple[str, bytes]] | None] = Field(None, exclude=True)
     """Gives the SVG and the PDF. Drawing is slow, so it waits until a report wants the chart."""
 
 
 class Section(BaseModel):
-    title: str
-    text: list[str] = []
+    title: Text
+    text: list[Text] = []
     tables: list[Table] = []
     charts: list[Chart] = []
 
 
 class Findings(BaseModel):
-    title: str
-    verdict: str
-    cautions: list[str] = []
+    title: Text
+    verdict: Text
+    cautions: list[Text] = []
     """How far to believe the verdict. They are shown with it."""
     sections: list[Section] = []
-    subtitle: str = ""
+    subtitle: Text = ""
     explorer: dict[str, Any] | None = None
 
 

@@ -5,17 +5,17 @@ import pandas as pd
 from recsandbox.environments.history import FAILED
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report.findings import Section, Table
-
-COLUMNS = ["kind", "calls", "input_tokens", "output_tokens", "unconfirmed_calls"]
+from recsandbox.llm.budget import USAGE
 
 
 def usage(lab: Lab) -> pd.DataFrame:
-    table = pd.DataFrame(
-        next(iter(lab.workshop.clients.values() or [lab.llm()])).budget.usage(), columns=COLUMNS
+    budget = next(iter(lab.workshop.clients.values() or [lab.llm()])).budget
+    table = pd.DataFrame(budget.usage(), columns=list(USAGE))
+    return (
+        table
+        if lab.config.llm.prices or table["cost"].notna().any()
+        else table.drop(columns="cost")
     )
-    if prices := lab.config.llm.prices:
-        table["cost"] = prices.cost(table["input_tokens"], table["output_tokens"])
-    return table
 
 
 def section(lab: Lab) -> Section:
@@ -27,7 +27,8 @@ def section(lab: Lab) -> Section:
     text = (
         f"The model is {lab.config.described()['llm']['model']}. {failed:,} sessions failed, and "
         "count in no metric. Replies that were already stored cost nothing and are not listed. A "
-        "call whose usage the server never confirmed is counted at its worst case."
+        "call whose usage the server did not report, or reported too low to be true, is "
+        "counted at its worst case."
     )
     rows = [
         [kind, *(f"{value:,.{4 * (name == 'cost')}f}" for name, value in row.items())]

@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from pathlib import Path
+from typing import Any
 
 from recsandbox.experiments.config import Config
 from recsandbox.experiments.lab import Lab
@@ -36,6 +37,10 @@ class Study(Settings):
 
     def inputs(self) -> list[Path]:
         """Files and folders that it reads. A run with other contents there is another run."""
+        return []
+
+    def users_code(self, config: Config) -> list[Any]:
+        """The functions of the user's own that it calls. Their finished results are not reused."""
         return []
 
     @abstractmethod

@@ -10,6 +10,7 @@ from pydantic import Field, PositiveInt
 
 from recsandbox.environments.judges import Case, Stack, gated, linear
 from recsandbox.experiments import grpo, judging
+from recsandbox.experiments.config import Config
 from recsandbox.experiments.judging import JudgeSpec
 from recsandbox.experiments.lab import Lab
 from recsandbox.experiments.report import charts
@@ -41,6 +42,9 @@ class GatedReward(Study):
 
     def inputs(self) -> list[Path]:
         return [self.labels] if self.labels else []
+
+    def users_code(self, config: Config) -> list[Any]:
+        return [spec.function(config) for spec in self.judges if spec.use]
 
     def conduct(self, lab: Lab) -> Findings:
         stack = Stack(lab.split.train, self.blocklist, [spec.build(lab) for spec in self.judges])
