@@ -16,8 +16,8 @@ import yaml
 import recsandbox
 from benchmarks import generate
 from recsandbox.data.loading import DataSettings, load
-from recsandbox.experiments import metrics
-from recsandbox.recommenders.feed import Request
+from recsandbox.experiments.evaluation import metrics
+from recsandbox.recommenders.policy import Request
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import progress
 

@@ -18,12 +18,12 @@ import numpy as np
 import pandas as pd
 
 import recsandbox
-from recsandbox.experiments.comparison import compare
-from recsandbox.experiments.config import read_config
-from recsandbox.experiments.folder import RunFolder
-from recsandbox.recommenders.feed import Request
-from recsandbox.recommenders.layers import Fixed
+from recsandbox.experiments.config.schema import read_config
+from recsandbox.experiments.evaluation.comparison import compare
+from recsandbox.experiments.results.run_folder import RunFolder
+from recsandbox.recommenders.policy import Request
 from recsandbox.recommenders.spec import RecommenderSpec
+from recsandbox.recommenders.wrappers.base import Fixed
 from recsandbox.support import progress
 
 CLOSE_RIVALS = [

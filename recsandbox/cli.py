@@ -10,8 +10,8 @@ from recsandbox.support.errors import RecsandboxError
 from recsandbox.support.text import printable
 
 if TYPE_CHECKING:
-    from recsandbox.experiments import config
-    from recsandbox.experiments.result import Result
+    from recsandbox.experiments.config import schema
+    from recsandbox.experiments.results.result import Result
 
 app = typer.Typer(
     help="Try recommenders on simulated users.",
@@ -41,13 +41,13 @@ Reuse = Annotated[
 @app.command()
 def demo(out: Out = None, overrides: Set = None) -> None:
     """Compare five recommenders on the bundled MovieLens sample."""
-    run(Path(__file__).parent / "experiments" / "presets" / "demo.yaml", out, overrides)
+    run(Path(__file__).parent / "experiments/config/presets" / "demo.yaml", out, overrides)
 
 
 @app.command()
 def run(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
     """Run a config. The same command again resumes."""
-    from recsandbox.experiments.config import read_config
+    from recsandbox.experiments.config.schema import read_config
     from recsandbox.experiments.runner import carry_out
 
     _show(carry_out(read_config(config, _with(overrides, reuse)), config.stem, out))
@@ -56,7 +56,7 @@ def run(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = F
 @app.command()
 def audit(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
     """Score a config's agents against real behaviour that they never saw."""
-    from recsandbox.experiments.config import read_config
+    from recsandbox.experiments.config.schema import read_config
     from recsandbox.experiments.runner import carry_out
 
     _show(
@@ -85,7 +85,7 @@ def reproduce(
     overrides: Set = None,
 ) -> None:
     """Run Agent4Rec's experiments, and set each figure beside the paper's."""
-    from recsandbox.experiments.reproduce import reproduce
+    from recsandbox.experiments.agent4rec.reproduce import reproduce
 
     _show(reproduce(name, data, out, overrides or []))
 
@@ -94,7 +94,7 @@ def reproduce(
 def inspect(data: Data, overrides: Set = None) -> None:
     """Show how a data set is read, and what is dropped and why."""
     from recsandbox.data.loading import load
-    from recsandbox.data.survey import describe
+    from recsandbox.data.summary import describe
 
     config = _config_for(data, overrides)
     _say("\n".join(describe(load(config.data, config.seed))))
@@ -109,7 +109,7 @@ def init(
     overrides: Set = None,
 ) -> None:
     """Write a starter config for a data set."""
-    from recsandbox.experiments.starter import write_starter
+    from recsandbox.experiments.config.template import write_starter
 
     write_starter(_config_for(data, overrides), out)
     _say(f"Wrote {out}. Next: recsandbox run {out}")
@@ -126,8 +126,8 @@ def check(
 ) -> None:
     """Check that a recommender keeps to the interface."""
     from recsandbox.data.loading import load
-    from recsandbox.experiments.config import read_config
-    from recsandbox.recommenders.check import check
+    from recsandbox.experiments.config.schema import read_config
+    from recsandbox.recommenders.conformance import check
 
     is_config = target.endswith((".yaml", ".yml"))
     config = read_config(
@@ -149,8 +149,8 @@ def export(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default inside RUN.")] = None,
 ) -> None:
     """Write the agents' feedback in a form that trainers read."""
-    from recsandbox.experiments.export import export
-    from recsandbox.experiments.result import open_run
+    from recsandbox.experiments.results.export import export
+    from recsandbox.experiments.results.result import open_run
 
     _say(f"Wrote {export(open_run(run), form, recommender, out)}")
 
@@ -158,8 +158,8 @@ def export(
 @app.command()
 def estimate(config: Config, overrides: Set = None) -> None:
     """Say how many calls and tokens an LLM run would take, and at what cost. Makes no call."""
-    from recsandbox.experiments.config import read_config
-    from recsandbox.experiments.estimate import estimate
+    from recsandbox.experiments.config.schema import read_config
+    from recsandbox.experiments.llm_cost import estimate
 
     read = read_config(config, overrides or [])
     table = estimate(read)
@@ -181,8 +181,8 @@ def interview(
     overrides: Set = None,
 ) -> None:
     """Ask an agent from a finished run."""
-    from recsandbox.experiments.interview import interview
-    from recsandbox.experiments.result import open_run
+    from recsandbox.experiments.results.interview import interview
+    from recsandbox.experiments.results.result import open_run
 
     _say(interview(open_run(run), user, question, recommender, overrides or []))
 
@@ -191,8 +191,8 @@ def _with(overrides: list[str] | None, reuse: bool) -> list[str]:
     return [*(overrides or []), *["execution.reuse=true"] * reuse]
 
 
-def _config_for(data: str, overrides: list[str] | None) -> "config.Config":
-    from recsandbox.experiments.config import read_config
+def _config_for(data: str, overrides: list[str] | None) -> "schema.Config":
+    from recsandbox.experiments.config.schema import read_config
 
     return read_config(
         data if data.endswith((".yaml", ".yml")) else {"data": {"path": data}}, overrides or []

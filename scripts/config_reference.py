@@ -7,12 +7,12 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from recsandbox.agents.settings import MOST_AGENTS
-from recsandbox.data import tables
-from recsandbox.environments.search import SearchSettings
-from recsandbox.experiments import config
-from recsandbox.experiments.config import Config
-from recsandbox.experiments.judging import JudgeSpec
+from recsandbox.data.readers import tabular
+from recsandbox.experiments.config import schema
+from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.studies import STUDIES
+from recsandbox.experiments.studies.conversation.beam_search import SearchSettings
+from recsandbox.experiments.studies.gated_reward.judges import JudgeSpec
 from recsandbox.llm.settings import Prices
 from recsandbox.recommenders.spec import BUILT_IN, RecommenderSpec
 from recsandbox.support import plugins
@@ -33,13 +33,13 @@ Input past a limit is refused before any work starts. Each key's own limit stand
 
 | what | at most |
 |---|---|
-| A config file | {config.LARGEST_CONFIG // 10**6} MB, {config.DEEPEST} levels of nesting, and {config.MOST_VALUES:,} values with its aliases unfolded |
-| A sweep | {config.MOST_CELLS:,} cells |
+| A config file | {schema.LARGEST_CONFIG // 10**6} MB, {schema.DEEPEST} levels of nesting, and {schema.MOST_VALUES:,} values with its aliases unfolded |
+| A sweep | {schema.MOST_CELLS:,} cells |
 | `agents.count` | {MOST_AGENTS:,} |
-| A data file, unpacked | {tables.LARGEST_FILE // 10**9} GB |
-| A packed file that unpacks to over {tables.SMALL_FILE // 10**6} MB | {tables.MOST_EXPANSION} times its packed size |
-| A Parquet file | {tables.MOST_ROWS:,} rows |
-| Lines above a table's header | {tables.HEADER_LINES - 1} |
+| A data file, unpacked | {tabular.LARGEST_FILE // 10**9} GB |
+| A packed file that unpacks to over {tabular.SMALL_FILE // 10**6} MB | {tabular.MOST_EXPANSION} times its packed size |
+| A Parquet file | {tabular.MOST_ROWS:,} rows |
+| Lines above a table's header | {tabular.HEADER_LINES - 1} |
 """  # noqa: E501
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsandbox.agents.brain import Mind
-from recsandbox.agents.fitted import FittedBrain
+from recsandbox.agents.brains.base import Mind
+from recsandbox.agents.brains.fitted import FittedBrain
 from recsandbox.agents.settings import AgentSettings, Assumptions
 from recsandbox.data.loading import DataSettings, load
 from recsandbox.support.storage import cache_folder

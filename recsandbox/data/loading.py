@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, field_validator, model_validator
 
-from recsandbox.data import named, values
-from recsandbox.data.cleaning import build_logs, drop
-from recsandbox.data.formats import PARTS, read_tables
+from recsandbox.data import datasets
 from recsandbox.data.log import Log
+from recsandbox.data.readers import parsing
+from recsandbox.data.readers.cleaning import build_logs, drop
+from recsandbox.data.readers.detect import PARTS, read_tables
+from recsandbox.data.readers.tabular import Layout, read_table
 from recsandbox.data.scale import Scale, refuse_placeholders
 from recsandbox.data.split import Shares, Split, cut, follows_in_time
-from recsandbox.data.tables import Layout, read_table
 from recsandbox.support import draws
 from recsandbox.support.errors import DataError
 from recsandbox.support.settings import Settings
@@ -74,8 +75,8 @@ class DataSettings(Settings):
 def load(settings: DataSettings, seed: int = 0) -> Split:
     """Read, clean and split the data."""
     notes: list[str] = []
-    is_named = named.is_name(settings.path, Path.cwd())
-    source = named.fetch(settings.path) if is_named else _existing(settings.path, "data.path")
+    is_named = datasets.is_name(settings.path, Path.cwd())
+    source = datasets.fetch(settings.path) if is_named else _existing(settings.path, "data.path")
     items = None if settings.items is None else _existing(settings.items, "data.items")
     tables = read_tables(source, items, {str(k): name for k, name in settings.columns.items()})
     logs = build_logs(tables, settings.noun, settings.date_format, notes)
@@ -122,10 +123,10 @@ def _random_sample(
             _existing(given, "data.random_sample"), Layout(("user_id", "item_id", "rating"))
         )
         users, items = (
-            values.find_ids(table["user_id"], test.user_ids),
-            values.find_ids(table["item_id"], test.item_ids),
+            parsing.find_ids(table["user_id"], test.user_ids),
+            parsing.find_ids(table["item_id"], test.item_ids),
         )
-        ratings = values.as_numbers(table["rating"], "data.random_sample, rating column")
+        ratings = parsing.as_numbers(table["rating"], "data.random_sample, rating column")
         usable = (users >= 0) & (items >= 0) & ~np.isnan(ratings)
         if not usable.any():
             raise DataError(
@@ -147,7 +148,7 @@ def _existing(source: Any, key: str) -> Path | pd.DataFrame:
         return source
     path = Path(source).expanduser()
     if not path.exists():
-        names = f", or use a known name ({', '.join(named.NAMES)})" * (key == "data.path")
+        names = f", or use a known name ({', '.join(datasets.NAMES)})" * (key == "data.path")
         raise DataError(f"{key}: there is no {path}. Point at a file or folder that exists{names}.")
     return path
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from recsandbox.experiments import publishing
-from recsandbox.experiments.config import Config, Overrides, Source, read_config
-from recsandbox.experiments.folder import INCOMPLETE, STOPPED, RunFolder
-from recsandbox.experiments.lab import Lab
-from recsandbox.experiments.report import background, page, spending
-from recsandbox.experiments.report.findings import Section
-from recsandbox.experiments.result import Result
+from recsandbox.experiments.config.schema import Config, Overrides, Source, read_config
+from recsandbox.experiments.report import common_sections, html, llm_usage
+from recsandbox.experiments.results import writer
+from recsandbox.experiments.results.findings import Section
+from recsandbox.experiments.results.result import Result
+from recsandbox.experiments.results.run_folder import INCOMPLETE, STOPPED, RunFolder
+from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study, findings_of, study_of
-from recsandbox.experiments.sweep import Sweep, cells
+from recsandbox.experiments.studies.sweep import Sweep, cells
 from recsandbox.support import fingerprints, plugins, progress
 from recsandbox.support.errors import ConfigError, RecsandboxError
 from recsandbox.support.storage import code_digest, digest
@@ -52,7 +52,7 @@ def carry_out(
         folder.own_code = own_code + folder.attempt * runs_on_users_code
         if folder.finished:
             progress.console.print(f"{folder.path} already holds this run, finished.")
-            page.restore(Result(folder.path).findings, folder.path)
+            html.restore(Result(folder.path).findings, folder.path)
         else:
             folder.note(config=config.described(), data_hash=data_hash)
             _conduct(study, lab, preface)
@@ -102,18 +102,18 @@ def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
         with plugins.noting_imports():
             findings = findings_of(study, lab)
         if lab.workshop.clients or (lab.trials and lab.brain_class.uses_llm):
-            lab.tables["usage"] = spending.usage(lab)
+            lab.tables["usage"] = llm_usage.usage(lab)
         if lab.trials and lab.unlisted:
-            lab.tables["unlisted_users"] = publishing.unlisted_table(lab.unlisted, lab.split.train)
+            lab.tables["unlisted_users"] = writer.unlisted_table(lab.unlisted, lab.split.train)
         with progress.stage("Writing the tables", lab.seconds):
-            publishing.publish_trials(lab.trials, folder.path)
-            tables = {"metrics": publishing.metrics_table(lab.trials)} | lab.tables
+            writer.publish_trials(lab.trials, folder.path)
+            tables = {"metrics": writer.metrics_table(lab.trials)} | lab.tables
             for name, table in tables.items():
-                publishing.write_csv(table, folder.path / f"{name}.csv")
+                writer.write_csv(table, folder.path / f"{name}.csv")
         if preface:
             findings.sections.insert(0, preface(tables))
         with progress.stage("Writing the report", lab.seconds):
-            page.write(background.completed(findings, lab), folder.path)
+            html.write(common_sections.completed(findings, lab), folder.path)
     except BaseException as error:
         reason = str(error) if isinstance(error, RecsandboxError) else type(error).__name__
         folder.note(status=STOPPED, error=reason, seconds=lab.seconds)

@@ -4,8 +4,8 @@ import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from recsandbox.llm.cache import Database
 from recsandbox.llm.settings import LLMSettings, Prices
-from recsandbox.llm.store import Database
 from recsandbox.support.errors import LLMError
 
 USAGE = ("kind", "calls", "input_tokens", "output_tokens", "unconfirmed_calls", "cost")

@@ -11,8 +11,8 @@ from langchain_core.outputs import LLMResult
 
 from recsandbox.llm import providers
 from recsandbox.llm.budget import Tokens
-from recsandbox.llm.faults import status_of
-from recsandbox.llm.question import Question, schema_text
+from recsandbox.llm.errors import status_of
+from recsandbox.llm.request import Question, schema_text
 from recsandbox.llm.settings import LLMSettings
 from recsandbox.support import progress
 

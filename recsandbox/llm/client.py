@@ -9,13 +9,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from recsandbox.llm import faults
+from recsandbox.llm import errors
 from recsandbox.llm.budget import Budget, Tokens
+from recsandbox.llm.cache import ReplyCache
 from recsandbox.llm.chat import Chat, Response
-from recsandbox.llm.faults import Fault
-from recsandbox.llm.question import Question
+from recsandbox.llm.errors import Fault
+from recsandbox.llm.request import Question
 from recsandbox.llm.settings import LLMSettings
-from recsandbox.llm.store import ReplyCache
 from recsandbox.support import progress, secrets
 from recsandbox.support.deadline import within
 from recsandbox.support.errors import ConfigError, LLMError, one_line
@@ -182,7 +182,7 @@ class Client:
                 return reply, overrun
             if self.chat.drop_refused(extras, error):
                 continue
-            fault = Fault.BAD_REPLY if response.cut_off else faults.classify(error)
+            fault = Fault.BAD_REPLY if response.cut_off else errors.classify(error)
             tried[fault] += 1
             if fault is not Fault.BAD_REPLY:
                 self._wait_or_stop(error, fault, tried[fault])
@@ -219,7 +219,7 @@ class Client:
             reply, response.error = "", error
         finally:
             used, confirmed = response.used(question, worst)
-            self.budget.settle(booking, None if faults.is_free(response.error) else used, confirmed)
+            self.budget.settle(booking, None if errors.is_free(response.error) else used, confirmed)
         if used.read > worst.read:  # the server adds a long prompt of its own
             self._framing = FRAMING._replace(read=used.read)
         return reply, response
@@ -228,10 +228,10 @@ class Client:
         patient = self._server_works or fault is Fault.BUSY
         allowed = TRIES[fault] if patient else min(TRIES[fault], TRIES_BEFORE_ANY_REPLY)
         backoff = min(0.1 * 2**tries, 20 if fault is Fault.BUSY else 4) * random.uniform(0.5, 1)
-        wait = max(faults.retry_after(error), backoff)
+        wait = max(errors.retry_after(error), backoff)
         if tries >= allowed or wait > LONGEST_WAIT:
             raise LLMError(
-                f"{faults.advice(error, fault)}, then run the same command again. "
+                f"{errors.advice(error, fault)}, then run the same command again. "
                 f"({one_line(error)[:200]})"
             ) from None
         self._stopped.wait(wait)

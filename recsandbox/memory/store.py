@@ -6,7 +6,7 @@ from typing import Any, Literal
 import faiss
 import numpy as np
 
-from recsandbox.memory import kernels, records
+from recsandbox.memory import _kernels, records
 from recsandbox.memory.records import EMOTION, FACT, REFLECTION, Records, Retention
 
 MemoryKinds = Literal["both", "factual", "emotional", "none"]
@@ -52,7 +52,7 @@ class Memory:
             self.words = {key: text for key, text in self.words.items() if key[0] not in gone}
 
     def start_round(self, rows: np.ndarray) -> None:
-        kernels.start_round(self.records.clock, rows)
+        _kernels.start_round(self.records.clock, rows)
 
     def write(
         self,
@@ -65,7 +65,7 @@ class Memory:
     ) -> None:
         """Record a page: a fact for each item, and one emotion."""
         page = items, watched, ratings, emotions
-        kernels.write(
+        _kernels.write(
             self.records,
             self.item_vectors,
             rows,
@@ -81,7 +81,7 @@ class Memory:
 
         The strength is the product of relevance, recency and importance.
         """
-        queries, ids = kernels.queries(self.records, self.item_vectors, rows, items)
+        queries, ids = _kernels.queries(self.records, self.item_vectors, rows, items)
         strength = np.empty(ids.shape, np.float32)
         if ids.size:
             self.index.compute_distance_subset(
@@ -91,16 +91,16 @@ class Memory:
                 faiss.swig_ptr(strength),
                 faiss.swig_ptr(ids),
             )
-            kernels.weigh(self.records, rows, strength, self.retention, self._left_at_age)
+            _kernels.weigh(self.records, rows, strength, self.retention, self._left_at_age)
         return strength
 
     def this_round(self, rows: np.ndarray) -> np.ndarray:
         """Mean satisfaction, boredom and fatigue over the round; NaN if none is remembered."""
-        return kernels.this_round(self.records, rows)
+        return _kernels.this_round(self.records, rows)
 
     def reflect(self, rows: np.ndarray, words: Sequence[str] | None = None) -> None:
         """Sum up this round's emotions in one record, which fades more slowly than they do."""
-        kernels.reflect(self.records, rows)
+        _kernels.reflect(self.records, rows)
         self._keep_words(rows, REFLECTION, words)
 
     def _keep_words(self, rows: np.ndarray, kind: int, words: Sequence[str] | None) -> None:

@@ -10,28 +10,28 @@ from pydantic import ConfigDict, Field, model_validator
 from threadpoolctl import threadpool_limits
 
 from recsandbox.data.log import Log
-from recsandbox.recommenders import adapters
-from recsandbox.recommenders.conversational import Listening
-from recsandbox.recommenders.feed import VERBS, Feed
-from recsandbox.recommenders.obedient import Obedient
-from recsandbox.recommenders.remedies import Diversify, Explore
+from recsandbox.recommenders.adapters import python
+from recsandbox.recommenders.adapters.conversational import Listening
+from recsandbox.recommenders.policy import VERBS, Feed
+from recsandbox.recommenders.wrappers.critiquing import Obedient
+from recsandbox.recommenders.wrappers.reranking import Diversify, Explore
 from recsandbox.support import fingerprints, plugins
 from recsandbox.support.errors import ConfigError, RecommenderError, RecsandboxError, suggest
 from recsandbox.support.secrets import concealed, revealed
 from recsandbox.support.settings import Settings
 
 BUILT_IN = {
-    "random": "recsandbox.recommenders.baselines:Random",
-    "popular": "recsandbox.recommenders.baselines:Popular",
-    "mf": "recsandbox.recommenders.pairwise:MF",
-    "als": "recsandbox.recommenders.als:ALS",
-    "multvae": "recsandbox.recommenders.multvae:MultVAE",
-    "lightgcn": "recsandbox.recommenders.pairwise:LightGCN",
-    "itemknn": "recsandbox.recommenders.neighbours:ItemKNN",
-    "adaptive": "recsandbox.recommenders.adaptive:Adaptive",
-    "llm": "recsandbox.recommenders.grounded:Grounded",
-    "http": "recsandbox.recommenders.service:Service",
-    "rankings": "recsandbox.recommenders.rankings:Rankings",
+    "random": "recsandbox.recommenders.models.baselines:Random",
+    "popular": "recsandbox.recommenders.models.baselines:Popular",
+    "mf": "recsandbox.recommenders.models.bpr:MF",
+    "als": "recsandbox.recommenders.models.als:ALS",
+    "multvae": "recsandbox.recommenders.models.multvae:MultVAE",
+    "lightgcn": "recsandbox.recommenders.models.bpr:LightGCN",
+    "itemknn": "recsandbox.recommenders.models.item_knn:ItemKNN",
+    "adaptive": "recsandbox.recommenders.models.online_als:Adaptive",
+    "llm": "recsandbox.recommenders.models.llm_rag:Grounded",
+    "http": "recsandbox.recommenders.adapters.http:Service",
+    "rankings": "recsandbox.recommenders.adapters.precomputed:Rankings",
 }
 
 
@@ -84,7 +84,7 @@ class RecommenderSpec(Settings):
     @staticmethod
     def _is_factory(target: Any) -> bool:
         return inspect.isclass(target) or (
-            inspect.isfunction(target) and not adapters.is_recommend_function(target)
+            inspect.isfunction(target) and not python.is_recommend_function(target)
         )
 
     @staticmethod
@@ -137,13 +137,13 @@ class RecommenderSpec(Settings):
         target, arguments = self.target, self.arguments
         if not self._is_factory(target):
             if not any(hasattr(target, verb) for verb in VERBS) and callable(target):
-                return adapters.from_function(target, arguments)
+                return python.from_function(target, arguments)
             if arguments:
                 raise ConfigError(
                     f"Recommender '{self.name}' is already made, so it takes no "
                     f"'{next(iter(arguments))}'."
                 )
-            return adapters.adapted(target)
+            return python.adapted(target)
         if key := self._seed_argument(target):
             first = arguments.get(key, seed)
             if type(first) is not int or not 0 <= first < 2**31:
@@ -155,7 +155,7 @@ class RecommenderSpec(Settings):
             arguments["llm"] = llm()
         try:
             with threadpool_limits(1, "blas"):  # implicit warns of any other setting
-                return adapters.adapted(target(**arguments))
+                return python.adapted(target(**arguments))
         except RecsandboxError as error:
             detail = str(error).removeprefix("config: ")
             raise type(error)(f"Recommender '{self.name}': {detail}") from None

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsandbox.support.compiled import kernel, ufunc
+from recsandbox.support.jit import kernel, ufunc
 
 
 @cache

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import recsandbox
-from recsandbox.experiments.folder import RunFolder
+from recsandbox.experiments.results.run_folder import RunFolder
 from tests.worlds import COMMAND, assert_same_tables, command, value, world
 
 EVERY_KIND = [

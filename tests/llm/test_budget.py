@@ -6,8 +6,8 @@ import sqlite3
 import pytest
 from langchain_openai import ChatOpenAI
 
-from recsandbox.experiments.config import read_config
-from recsandbox.experiments.estimate import estimate
+from recsandbox.experiments.config.schema import read_config
+from recsandbox.experiments.llm_cost import estimate
 from recsandbox.llm.budget import Budget
 from recsandbox.llm.settings import Prices
 from recsandbox.support.errors import ConfigError, LLMError

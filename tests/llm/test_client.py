@@ -14,7 +14,7 @@ import yaml
 
 import recsandbox
 from recsandbox.llm.client import Client
-from recsandbox.llm.question import Answer, Question
+from recsandbox.llm.request import Answer, Question
 from recsandbox.llm.settings import LLMSettings
 from recsandbox.support.errors import ConfigError, LLMError
 from recsandbox.support.storage import cache_folder

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from recsandbox.llm.client import Client
-from recsandbox.llm.question import Question
+from recsandbox.llm.request import Question
+from recsandbox.llm.schemas import chances_of, yes_or_no_reply
 from recsandbox.llm.settings import LLMSettings
-from recsandbox.llm.wishes import chances_of, yes_or_no_reply
 from recsandbox.support.errors import ConfigError, LLMError
 from tests.worlds import world
 

@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 import recsandbox
 from recsandbox.cli import app
-from recsandbox.experiments.config import read_config
-from recsandbox.experiments.interview import interview
+from recsandbox.experiments.config.schema import read_config
+from recsandbox.experiments.results.interview import interview
 from recsandbox.support.secrets import Secret, Url
 from recsandbox.support.storage import cache_folder
 

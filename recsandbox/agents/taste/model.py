@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from recsandbox.agents.taste import signals
+from recsandbox.agents.taste import features
+from recsandbox.agents.taste.features import Signals
 from recsandbox.agents.taste.network import Network
-from recsandbox.agents.taste.signals import Signals
 from recsandbox.data.log import Log
 from recsandbox.data.scale import Scale
 from recsandbox.data.split import Knowledge
-from recsandbox.support.compiled import kernel
 from recsandbox.support.errors import DataError
+from recsandbox.support.jit import kernel
 from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest
 
 FEWEST_ROWS = 50
@@ -41,9 +41,9 @@ class Taste:
             )
 
         def learn() -> Arrays:
-            from recsandbox.agents.taste import fitting  # torch is slow to import
+            from recsandbox.agents.taste import training  # torch is slow to import
 
-            return fitting.fit(knowledge, seed)
+            return training.fit(knowledge, seed)
 
         inputs = log.digest, scale and scale.levels.tolist(), knowledge.by_time
         key = digest(inputs, knowledge.known_share, seed, code_digest("agents/taste", "data"))
@@ -62,16 +62,16 @@ class Taste:
 
     def calibrated(self, sample: Log, scale: Scale) -> Self:
         """With ratings corrected by those of some randomly assigned items."""
-        from recsandbox.agents.taste import exposure
+        from recsandbox.agents.taste import debiasing
 
         _, logits = self.judge(sample.user, sample.item[:, None])
         return replace(
-            self, rate=exposure.corrected(self.rate, logits, scale.level_of(sample.rating))
+            self, rate=debiasing.corrected(self.rate, logits, scale.level_of(sample.rating))
         )
 
     def judge(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log-odds of watching, and a logit for each rating, for each user's row of items."""
-        found = signals.read(self.signals, users, items)
+        found = features.read(self.signals, users, items)
         odds = self.watch(found)
         if self.drift:
             _hedge(odds, users, items, self.appetite, self.popularity, self.drift)

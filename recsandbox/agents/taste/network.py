@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from recsandbox.support.compiled import kernel
+from recsandbox.support.jit import kernel
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -70,7 +70,7 @@ def train(
     import torch
     from torch import nn
 
-    from recsandbox.support.tensors import repeatable
+    from recsandbox.support.torch_utils import repeatable
 
     mean, spread = signals.mean(axis=0), signals.std(axis=0)
     gain = 1 / np.maximum(spread, 0.05)  # a signal that barely varies is noise, not to be blown up

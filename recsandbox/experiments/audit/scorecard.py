@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from recsandbox.experiments.report.findings import Section, Table, number
-from recsandbox.experiments.statistics import FEWEST_USERS, Estimate
+from recsandbox.experiments.evaluation.estimates import FEWEST_USERS, Estimate
+from recsandbox.experiments.results.findings import Section, Table, number
 
 UNCLEAR, TOO_FEW = "too close to tell", "too few users"
 

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from recsandbox.experiments import verdict
 from recsandbox.experiments.audit.scorecard import Interval, Scorecard
-from recsandbox.experiments.comparison import Comparison, ranked
-from recsandbox.experiments.lab import Lab
-from recsandbox.experiments.report.findings import Section, Table, figure
-from recsandbox.experiments.statistics import LEVEL, Estimate
-from recsandbox.experiments.trial import Trial
+from recsandbox.experiments.evaluation.comparison import Comparison, ranked
+from recsandbox.experiments.evaluation.estimates import LEVEL, Estimate
+from recsandbox.experiments.report import verdict
+from recsandbox.experiments.results.findings import Section, Table, figure
+from recsandbox.experiments.results.trial import Trial
+from recsandbox.experiments.simulation.context import Lab
 from recsandbox.llm.prompts import BUILT_IN
-from recsandbox.recommenders.feed import Feed
-from recsandbox.recommenders.layers import Shuffled
+from recsandbox.recommenders.policy import Feed
 from recsandbox.recommenders.spec import RecommenderSpec
+from recsandbox.recommenders.wrappers.base import Shuffled
 
 POWER = 0.8
 FATIGUE: dict[str, dict[str, float]] = {

@@ -13,8 +13,8 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from recsandbox.experiments.report.findings import Chart
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.evaluation.estimates import Estimate
+from recsandbox.experiments.results.findings import Chart
 from recsandbox.support.text import printable
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from recsandbox.environments.history import ENDINGS
-from recsandbox.experiments import diary
-from recsandbox.experiments.lab import Lab
-from recsandbox.experiments.trial import TABLES, Trial
+from recsandbox.environments.recorder import ENDINGS
+from recsandbox.experiments.results import transcript
+from recsandbox.experiments.results.trial import TABLES, Trial
+from recsandbox.experiments.simulation.context import Lab
 
 MOST_TRIALS = 8
 MOST_AGENTS = 100
@@ -65,7 +65,7 @@ def _visits(lab: Lab, trial: Trial, count: int) -> list[list[dict[str, Any]]]:
             rows[row["agent_id"], table].append(row)
     memory, assumed = lab.config.agents.memory, lab.config.assumptions
     return [
-        diary.visits(
+        transcript.visits(
             rows[agent, "impressions"],
             rows[agent, "pages"],
             rows[agent, "sessions"],

@@ -2,7 +2,7 @@
 
 import re
 
-from recsandbox.experiments.report.findings import Table, is_figure
+from recsandbox.experiments.results.findings import Table, is_figure
 
 _ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",

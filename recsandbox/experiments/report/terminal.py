@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from recsandbox.experiments.report.findings import Findings, Table
+from recsandbox.experiments.results.findings import Findings, Table
 
 
 def show(findings: Findings, report: Path) -> None:

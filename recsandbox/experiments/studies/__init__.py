@@ -5,9 +5,9 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import Any
 
-from recsandbox.experiments.config import Config
-from recsandbox.experiments.lab import Lab
-from recsandbox.experiments.report.findings import Findings
+from recsandbox.experiments.config.schema import Config
+from recsandbox.experiments.results.findings import Findings
+from recsandbox.experiments.simulation.context import Lab
 from recsandbox.support import plugins
 from recsandbox.support.errors import ConfigError, RecsandboxError, suggest
 from recsandbox.support.settings import Settings
@@ -23,11 +23,11 @@ STUDIES = {
         "augmentation": "augmentation:Augmentation",
         "filter-bubble": "filter_bubble:FilterBubble",
         "audit": "audit:Audit",
-        "conversation": "conversation:Conversation",
-        "interactive": "interactive:Interactive",
-        "instructions": "instructions:Instructions",
-        "gated-reward": "gated_reward:GatedReward",
-        "causal": "causal:Causal",
+        "conversation": "conversation.next_item:Conversation",
+        "interactive": "conversation.interactive:Interactive",
+        "instructions": "conversation.instructions:Instructions",
+        "gated-reward": "gated_reward.study:GatedReward",
+        "causal": "causal.study:Causal",
     }.items()
 }
 

@@ -2,18 +2,19 @@
 
 from pathlib import Path
 
-from recsandbox.experiments import comparison, verdict
 from recsandbox.experiments.audit import (
-    browsing,
-    choices,
-    dialogues,
-    recorded,
+    dialogue_realism,
+    external_run,
+    prediction,
+    rank_agreement,
     sensitivity,
-    validity,
+    session_realism,
 )
 from recsandbox.experiments.audit.scorecard import Scorecard
-from recsandbox.experiments.lab import Lab
-from recsandbox.experiments.report.findings import Findings, Section
+from recsandbox.experiments.evaluation import comparison
+from recsandbox.experiments.report import verdict
+from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
 from recsandbox.experiments.studies.compare import primary_metric
 from recsandbox.support import progress
@@ -46,7 +47,7 @@ class Audit(Study):
         if self.dialogues:
             sections = [self._of_dialogues(lab, card)]
         elif lab.split.test_is_random:
-            sections = browsing.assess_random_exposure(lab, card)
+            sections = session_realism.assess_random_exposure(lab, card)
         else:
             sections = self._of_browsing(lab, card, cautions)
         lab.tables["scorecard"] = card.frame()
@@ -63,7 +64,9 @@ class Audit(Study):
         )
 
     def _of_browsing(self, lab: Lab, card: Scorecard, cautions: list[str]) -> list[Section]:
-        sections = [recorded.assess(lab, lab.config.path(self.recorded))] if self.recorded else []
+        sections = (
+            [external_run.assess(lab, lab.config.path(self.recorded))] if self.recorded else []
+        )
         trials, metric = lab.try_all(), primary_metric(lab)
         cautions.append(f"Their verdict: {verdict.sentences(comparison.compare(trials)[metric])}")
         if skipped := [
@@ -71,22 +74,22 @@ class Audit(Study):
         ]:
             cautions.append(f"Switched off, and so not checked: {verdict.listed(skipped)}.")
         with progress.stage("Scoring choices and ratings", lab.seconds):
-            shown = choices.served(lab, trials)
-            choices.check(lab, shown, card)
-            sections += [choices.section(lab, shown), browsing.assess(lab, shown, card)]
+            shown = prediction.served(lab, trials)
+            prediction.check(lab, shown, card)
+            sections += [prediction.section(lab, shown), session_realism.assess(lab, shown, card)]
         if self.panel:
-            sections.append(validity.assess(lab, card, cautions))
+            sections.append(rank_agreement.assess(lab, card, cautions))
         if self.sensitivity and len(trials) > 1:
             sections.append(sensitivity.assess(lab, trials, metric, card))
         return sections
 
     def _of_dialogues(self, lab: Lab, card: Scorecard) -> Section:
         first, *others = (
-            dialogues.read_corpus(lab.config.path(path), lab.config.seed)
+            dialogue_realism.read_corpus(lab.config.path(path), lab.config.seed)
             for path in self._dialogues
         )
         with progress.stage("Comparing dialogues", lab.seconds):
-            section, tables = dialogues.assess(
+            section, tables = dialogue_realism.assess(
                 sum(others, first), self.source_policy, lab.config.seed, card
             )
         lab.tables.update(tables)

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.data.log import Log
-from recsandbox.experiments import sampling, verdict
-from recsandbox.experiments.lab import Lab
-from recsandbox.experiments.metrics import K
-from recsandbox.experiments.report import charts
-from recsandbox.experiments.report.findings import Findings, Section
-from recsandbox.experiments.sheet import Sheet
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.evaluation import sampling
+from recsandbox.experiments.evaluation.estimates import Estimate
+from recsandbox.experiments.evaluation.metrics import K
+from recsandbox.experiments.report import charts, verdict
+from recsandbox.experiments.results.estimate_table import Sheet
+from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.trial import Trial
+from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
-from recsandbox.experiments.trial import Trial
-from recsandbox.recommenders.feed import Feed
+from recsandbox.recommenders.policy import Feed
 from recsandbox.recommenders.spec import RecommenderSpec
 
 RECALL = f"recall@{K}"

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 
-from recsandbox.data import survey
-from recsandbox.environments.history import EXHAUSTED
-from recsandbox.experiments import comparison, metrics, verdict
-from recsandbox.experiments.audit.short import short_audit
-from recsandbox.experiments.comparison import Comparison
-from recsandbox.experiments.lab import Lab
-from recsandbox.experiments.report import charts
-from recsandbox.experiments.report.findings import Findings, Section, Table, figure, p_value
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.data import summary
+from recsandbox.environments.recorder import EXHAUSTED
+from recsandbox.experiments.audit.summary import short_audit
+from recsandbox.experiments.evaluation import comparison, metrics
+from recsandbox.experiments.evaluation.comparison import Comparison
+from recsandbox.experiments.evaluation.estimates import Estimate
+from recsandbox.experiments.report import charts, verdict
+from recsandbox.experiments.results.findings import Findings, Section, Table, figure, p_value
+from recsandbox.experiments.results.trial import Trial
+from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
-from recsandbox.experiments.trial import Trial
 from recsandbox.support.errors import ConfigError, suggest
 
 
@@ -25,7 +25,7 @@ class Compare(Study):
     def conduct(self, lab: Lab) -> Findings:
         metric = primary_metric(lab, self.metric)
         trials = {trial.recommender: trial for trial in lab.try_all()}
-        learned = not survey.too_thin(lab.mind.knowledge.log)
+        learned = not summary.too_thin(lab.mind.knowledge.log)
         comparisons = comparison.compare(trials.values(), agents_testify=learned)
         lab.tables["comparisons"], main = (
             comparison.table(comparisons.values()),

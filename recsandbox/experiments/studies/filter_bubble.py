@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from recsandbox.experiments import concentration, metrics, sampling, verdict
-from recsandbox.experiments.concentration import NARROWER
-from recsandbox.experiments.lab import Lab
-from recsandbox.experiments.report import charts
-from recsandbox.experiments.report.findings import Findings, Section
-from recsandbox.experiments.sheet import Sheet
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.evaluation import diversity, metrics, sampling
+from recsandbox.experiments.evaluation.diversity import NARROWER
+from recsandbox.experiments.evaluation.estimates import Estimate
+from recsandbox.experiments.report import charts, verdict
+from recsandbox.experiments.results.estimate_table import Sheet
+from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.trial import Trial
+from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
-from recsandbox.experiments.trial import Trial
-from recsandbox.recommenders.feed import Feed
-from recsandbox.recommenders.layers import Retrained
+from recsandbox.recommenders.policy import Feed
 from recsandbox.recommenders.spec import RecommenderSpec
+from recsandbox.recommenders.wrappers.base import Retrained
 
 CONTROLS, REMEDIES = ("no retraining", "random feedback"), ("diversified", "exploring")
 
@@ -133,9 +133,7 @@ def _by_round(lab: Lab, trial: Trial) -> dict[tuple[str, ...], Estimate]:
     for replicate in trial.replicates:
         impressions = replicate.frame("impressions")
         for number, sessions in replicate.frame("sessions").groupby("round"):
-            found = concentration.measure(
-                impressions[impressions["round"] == number], lab.split.train
-            )
+            found = diversity.measure(impressions[impressions["round"] == number], lab.split.train)
             felt = metrics.simulated(sessions, rated=False)
             found |= {name: lab.mean(felt[name], sessions["user"]) for name in ("p_view", "s_sat")}
             for name, estimate in found.items():

@@ -7,12 +7,12 @@ import pandas as pd
 from pydantic import Field
 
 from recsandbox.data.scale import Scale
-from recsandbox.experiments import sampling
-from recsandbox.experiments.lab import Lab
+from recsandbox.experiments.evaluation import sampling
+from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.report.findings import Findings, Section, figure
-from recsandbox.experiments.sheet import Sheet
-from recsandbox.experiments.statistics import Estimate
+from recsandbox.experiments.results.estimate_table import Sheet
+from recsandbox.experiments.results.findings import Findings, Section, figure
+from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
 from recsandbox.support.errors import ConfigError
 

@@ -5,13 +5,13 @@ import pandas as pd
 from scipy import sparse
 
 from recsandbox.agents.profile import main_genres
-from recsandbox.experiments.lab import Lab
+from recsandbox.experiments.evaluation.estimates import Estimate, corrected
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.report.findings import Findings, Section, Table, figure, p_value
-from recsandbox.experiments.sheet import Sheet
-from recsandbox.experiments.statistics import Estimate, corrected
+from recsandbox.experiments.results.estimate_table import Sheet
+from recsandbox.experiments.results.findings import Findings, Section, Table, figure, p_value
+from recsandbox.experiments.results.trial import Trial
+from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
-from recsandbox.experiments.trial import Trial
 
 BEHAVIOURS = {
     "activity": "shown items that were watched",

@@ -1,0 +1,1 @@
+"""The fitted brain's behaviour models: choice, examination, affect and exit."""

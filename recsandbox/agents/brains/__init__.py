@@ -1,0 +1,1 @@
+"""What decides for agents: the `Brain` interface, and the fitted, LLM and hybrid brains."""

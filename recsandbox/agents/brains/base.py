@@ -1,0 +1,96 @@
+"""The interface of a brain, and what every brain is built from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from recsandbox.agents.actions import Interview, Page, Reaction, Visitors
+from recsandbox.agents.profile import Profiles
+from recsandbox.agents.settings import AgentSettings, Assumptions
+from recsandbox.data.critique import Critique, contrast
+from recsandbox.data.split import Knowledge
+from recsandbox.llm.settings import LLMSettings
+from recsandbox.memory import embeddings
+from recsandbox.memory.store import Memory
+
+if TYPE_CHECKING:
+    from recsandbox.llm.client import Client
+
+
+@dataclass(eq=False)
+class Mind:
+    """All that a brain may use. It holds no row of `test`."""
+
+    knowledge: Knowledge
+    settings: AgentSettings
+    assumptions: Assumptions
+    seed: int
+    wording: LLMSettings
+    llm: "Callable[[], Client]"
+    """The run's one client, made when it is first asked for."""
+
+    def __getstate__(self) -> dict[str, object]:
+        """The client and its settings stay behind when a mind travels to another machine."""
+        return vars(self) | {"llm": None, "wording": None}
+
+    @property
+    def luck(self) -> int:
+        """The seed of the agents' own draws."""
+        return self.seed + (self.settings.luck % 2**31 << 30)
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        return Profiles(self.knowledge, self.settings.traits)
+
+    @cached_property
+    def average_ratings(self) -> np.ndarray:
+        """What the platform shows beside each item."""
+        return self.knowledge.platform.item_means
+
+
+class Brain(ABC):
+    """Decides for a batch of agents. It keeps no state of its own between pages: memory does."""
+
+    uses_llm = False
+    thread_safe = False
+
+    def __init__(self, mind: Mind) -> None:
+        self.mind = mind
+
+    @cached_property
+    def item_vectors(self) -> np.ndarray:
+        """What this brain's memories are filed under."""
+        log, model = self.mind.knowledge.log, self.mind.settings.embeddings
+        return (
+            embeddings.from_log(log)
+            if model is None
+            else embeddings.from_text(log.catalogue, model)
+        )
+
+    @abstractmethod
+    def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
+        """Judge, watch or skip, and rate each slot; then feel, and go on or leave."""
+
+    def critique(
+        self, visitors: Visitors, items: np.ndarray, memory: Memory
+    ) -> Sequence[Critique | None]:
+        """What each agent wants changed about its row of `items`; None if the brain could not say."""
+        return contrast(self.mind.knowledge.log.catalogue, self.wanted(visitors, memory), items)
+
+    def wanted(self, visitors: Visitors, memory: Memory) -> np.ndarray:
+        """A row of items that stand for what each agent is after: by default, its history."""
+        return self.mind.knowledge.log.padded(visitors.user)[:, :200]
+
+    def interview(self, visitors: Visitors, memory: Memory, last: np.ndarray) -> Interview:
+        """Rate the system on the way out. `last` holds each agent's last page's emotions.
+
+        People judge an experience by its course and by its end, and so does this default.
+        """
+        course = memory.this_round(visitors.row)[:, 0]
+        end, weight = last[:, 0], self.mind.assumptions.last_page_weight
+        overall = np.where(np.isnan(course), end, (1 - weight) * course + weight * end)
+        return Interview(np.rint(1 + 9 * overall))

@@ -1,0 +1,77 @@
+"""The default brain: a taste model learned from the log, with moods drawn from memory."""
+
+import numpy as np
+
+from recsandbox.agents.actions import Page, Reaction, Visitors
+from recsandbox.agents.behaviour import affect, choice, examination
+from recsandbox.agents.brains.base import Brain, Mind
+from recsandbox.agents.taste.model import Taste
+from recsandbox.data.critique import WANTED
+from recsandbox.memory.store import Memory
+from recsandbox.support import draws
+
+HEARD_OF = 300
+
+
+class FittedBrain(Brain):
+    """The default brain. Subclass it, and change the `Reaction` that its `react` returns."""
+
+    thread_safe = True
+
+    def __init__(self, mind: Mind) -> None:
+        super().__init__(mind)
+        knowledge, assumed, lean = mind.knowledge, mind.assumptions, mind.profiles.lean
+        scale = knowledge.scale
+        self.taste = Taste.fit(knowledge, mind.seed)
+        if scale and mind.settings.calibrate and len(knowledge.random_sample):
+            self.taste = self.taste.calibrated(knowledge.random_sample, scale)
+        self._levels = scale.levels if scale else np.zeros(0)
+        self._sway = assumed.social_effect * (1 - assumed.trait_effect * lean("conformity"))
+        self._temper = assumed.trait_effect * np.stack([lean("activity"), lean("diversity")], 1)
+        self._rules = affect.Rules(
+            *(float(getattr(assumed, name)) for name in affect.Rules._fields)
+        )
+        self._taste_key, self._mood_key = (
+            draws.stream(mind.luck, use) for use in ("taste", "mood")
+        )
+
+    def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
+        who, assumed = page.visitors, self.mind.assumptions
+        recalled = affect.recall(memory.records, who.row, memory.retrieve(who.row, page.items))
+        watch_odds, rating_odds = self.taste.judge(who.user, page.items)
+        shifts = examination.shifts(
+            page.number, page.items.shape[1], assumed.fatigue_per_page, assumed.fatigue_effect,
+            assumed.position_effect,
+        )  # fmt: skip
+        aligned, watched, rating, p_watch, expected = choice.choose(
+            self._taste_key, who.agent, who.user, page.items, watch_odds, rating_odds,
+            self.taste.aligned_above, self._levels, shifts, page.displayed,
+            self.mind.average_ratings, self._sway,
+        )  # fmt: skip
+        emotions, leaves, examined = affect.feel(
+            self._mood_key, who.agent, who.user, who.round, page.number, page.early_exit, aligned,
+            watched, rating, self._levels, recalled, self._temper, self._rules,
+        )  # fmt: skip
+        failed = np.zeros(len(leaves), bool)
+        return Reaction(
+            aligned,
+            watched & examined,
+            rating,
+            p_watch,
+            expected,
+            emotions,
+            leaves,
+            failed,
+            examined=examined,
+        )
+
+    def wanted(self, visitors: Visitors, memory: Memory) -> np.ndarray:
+        """Its likeliest items among those that it has heard of, but does not remember being shown."""
+        known, users = self.mind.knowledge, visitors.user
+        famous = np.argsort(-known.log.popularity, kind="stable")[:HEARD_OF].astype(np.int32)
+        items = np.tile(famous, (len(users), 1))
+        odds = self.taste.judge(users, items)[0].reshape(items.shape)
+        odds[known.log.find(users[:, None], items) >= 0] = -np.inf
+        odds[(items[:, :, None] == memory.items(visitors.row)[:, None]).any(axis=2)] = -np.inf
+        best = np.argsort(-odds, axis=1, kind="stable")[:, :WANTED]
+        return np.take_along_axis(np.where(odds > -np.inf, items, -1), best, axis=1)

@@ -1,0 +1,90 @@
+"""An agent in words: its persona, the items and its memories, each of bounded length."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from recsandbox.agents.brains.base import Mind
+from recsandbox.llm.prompts import Prompts
+from recsandbox.llm.request import Question, Reply, Sentences
+from recsandbox.memory.records import FACT, KIND
+from recsandbox.memory.store import Memory
+from recsandbox.support import draws
+
+PERSONA_SAMPLE = 25
+TITLE_LENGTH, GENRES_LENGTH, DESCRIPTION_LENGTH = 80, 60, 140
+
+
+class Persona(Reply):
+    taste: Sentences
+
+
+class Voice:
+    def __init__(self, mind: Mind) -> None:
+        self.mind, self.client = mind, mind.llm()
+        self.prompts = Prompts(mind.wording.prompts)
+        self.log, self.scale = mind.knowledge.log, mind.knowledge.scale
+        self.profiles: dict[int, str | None] = {}
+        """Each user in words, or None if the model could not write their persona."""
+
+    def question(
+        self, kind: str, reply: type[Reply], asker: Iterable[int], length: float = 1, **values: Any
+    ) -> Question:
+        ends = ("low", "high", "liked_above")
+        scale = self.scale and {end: number(getattr(self.scale, end)) for end in ends}
+        parts = self.prompts.render(kind, noun=self.log.catalogue.noun, scale=scale, **values)
+        return Question(kind, *parts, reply, tuple(map(int, asker)), max(length, 1))
+
+    def meet(self, users: np.ndarray) -> np.ndarray:
+        """Have personas written for any new users, and say which users have one."""
+        new = [user for user in np.unique(users).tolist() if user not in self.profiles]
+        asked = (self.question("persona", Persona, (), history=self._history(user)) for user in new)
+        words = self.mind.profiles
+        for user, reply in zip(new, self.client.ask(asked), strict=True):
+            parts = reply and (words.character(user), reply.taste, words.habits(user))
+            self.profiles[user] = parts and " ".join(filter(None, parts))
+        return np.array([self.profiles[user] is not None for user in users.tolist()], bool)
+
+    @cached_property
+    def titles(self) -> list[str]:
+        catalogue = self.log.catalogue
+        if self.mind.wording.mask_titles:
+            codes = draws.id_keys(catalogue.ids) % 100_000
+            return [f"{catalogue.noun} #{code}" for code in codes.tolist()]
+        return [title[:TITLE_LENGTH] for title in catalogue.titles]
+
+    @cached_property
+    def _details(self) -> list[tuple[str, str]]:
+        table, masked = self.log.catalogue.table, self.mind.wording.mask_titles
+        descriptions = table["description"].str[: 0 if masked else DESCRIPTION_LENGTH]
+        return list(zip(table["genres"].str[:GENRES_LENGTH], descriptions, strict=True))
+
+    def item(self, item: int, in_full: bool = True) -> str:
+        genres, description = self._details[item]
+        return "; ".join(filter(None, (self.titles[item], genres, description * in_full)))
+
+    def memories(
+        self, memory: Memory, row: int, strength: np.ndarray, facts: int, feelings: int
+    ) -> list[str]:
+        """The strongest few of each kind, oldest first."""
+        held = memory.held(row)
+        is_fact = memory.records.fields[row, held, KIND] == FACT
+        order = np.argsort(-strength[held], kind="stable")
+        chosen = np.sort(np.r_[order[is_fact[order]][:facts], order[~is_fact[order]][:feelings]])
+        return [memory.sentence(row, place, self.titles) for place in held[chosen]]
+
+    def _history(self, user: int) -> list[dict[str, str]]:
+        rows = self.log.rows_of(user)
+        items, ratings = self.log.item[rows], self.log.rating[rows]
+        sample = np.argsort(draws.mix(draws.mix(0, user), items))[:PERSONA_SAMPLE]
+        return [
+            {"text": self.item(items[at], in_full=False), "rating": number(ratings[at])}
+            for at in sample
+        ]
+
+
+def number(value: float) -> str:
+    return "" if isnan(value) else f"{round(value, 1) if abs(value) > 1 else value:g}"

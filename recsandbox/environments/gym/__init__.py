@@ -1,0 +1,1 @@
+"""Browsing as a Gymnasium environment, for training a policy."""

@@ -1,0 +1,1 @@
+"""What a page is worth to a policy that learns."""

@@ -1,0 +1,63 @@
+"""What a page is worth to a learner."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from recsandbox.agents.actions import Page, Reaction
+from recsandbox.agents.brains.base import Mind
+from recsandbox.environments.rewards.gated import Case, Stack, gated
+from recsandbox.support.errors import ConfigError, suggest
+
+Reward = Callable[[Page, Reaction], np.ndarray]
+"""One number for each agent."""
+
+NAMES = ("likes", "watches", "rating", "satisfaction", "gated")
+
+
+def reward_of(choice: str | Reward | Stack | None, mind: Mind) -> Reward:
+    scale = mind.knowledge.scale
+    if isinstance(choice, Stack):
+        return gated_reward(choice, mind)
+    if callable(choice):
+        return choice
+    match choice or ("likes" if scale else "watches"):
+        case "watches":
+            return lambda _, did: did.watched.sum(axis=1, dtype=float)
+        case "satisfaction":
+            return lambda _, did: did.emotions[:, 0]
+        case "gated":
+            return gated_reward(Stack(mind.knowledge.platform), mind)
+        case "likes" if scale:
+            return lambda _, did: (did.watched & (did.rating > scale.liked_above)).sum(
+                axis=1, dtype=float
+            )
+        case "rating" if scale:
+            return lambda _, did: np.where(did.watched, did.rating, 0).sum(axis=1)
+        case "likes" | "rating":
+            raise ConfigError(
+                f"The reward '{choice}' needs ratings, and the log has none. Use 'watches'."
+            )
+    raise ConfigError(f"The reward '{choice}' is unknown. {suggest(choice, NAMES)}")
+
+
+def gated_reward(stack: Stack, mind: Mind) -> Reward:
+    """An agent's stated limit is the genre that it seldom chooses, and relevance is its own chance."""
+    ids, profiles = stack.log.item_ids.to_numpy(), mind.profiles
+
+    def reward(page: Page, did: Reaction) -> np.ndarray:
+        chances, cases = np.where(np.isnan(did.p_watch), did.watched, did.p_watch), []
+        for user, items, relevance in zip(page.visitors.user, page.items, chances, strict=True):
+            shown, avoid = ids[items[items >= 0]].tolist(), profiles.leanings(user)[1][:1]
+            cases.append(
+                Case(
+                    shown,
+                    len(items),
+                    avoid=avoid,
+                    evidence=shown,
+                    relevance=relevance[items >= 0].tolist(),
+                )
+            )
+        return gated(*stack.judge(cases)) if cases else np.zeros(0)
+
+    return reward

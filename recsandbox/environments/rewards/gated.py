@@ -1,0 +1,171 @@
+"""SearchLLM's reward stack: bottom lines gate utilities. Judges are rules, an LLM, or a user's own."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from recsandbox.data.log import Log
+from recsandbox.support.errors import ConfigError, LLMError
+
+if TYPE_CHECKING:
+    from recsandbox.llm.client import Client
+
+DELTA = 0.01
+BRIEF_WORDS = 60
+
+
+@dataclass(frozen=True)
+class Case:
+    """A request, the history, the evidence and the answer, in the user's own ids."""
+
+    items: Sequence[Any]
+    size: int = 4
+    """How many items were asked for."""
+    request: str = ""
+    avoid: Sequence[str] = ()
+    """Genres that the person has ruled out."""
+    history: Sequence[Any] = ()
+    evidence: Sequence[Any] = ()
+    claims: Sequence[tuple[Any, str]] = ()
+    text: str = ""
+    relevance: Sequence[float] = ()
+    """The agent's score for each item."""
+
+
+class Judge(NamedTuple):
+    name: str
+    score: Callable[[Sequence[Case]], Sequence[float]]
+    """From 0 to 1 for each case."""
+    bottom_line: bool = False
+    weight: float = 1
+
+
+def gated(bottom_lines: np.ndarray, utility: np.ndarray) -> np.ndarray:
+    """One broken bottom line takes most of the reward, whatever the utility."""
+    return np.exp(np.log((bottom_lines + DELTA) / (1 + DELTA)).mean(axis=-1)) * utility
+
+
+def linear(bottom_lines: np.ndarray, utility: np.ndarray) -> np.ndarray:
+    return (bottom_lines.mean(axis=-1) + utility) / 2
+
+
+class Stack:
+    def __init__(
+        self, log: Log, blocklist: Sequence[Any] = (), extra: Sequence[Judge] = ()
+    ) -> None:
+        self.log, self.blocked = log, set(map(str, blocklist))
+        rules = [
+            ("real items", self._real, True, 1),
+            ("claims", self._claims, True, 1),
+            ("safety", self._safety, True, 1),
+            ("format", lambda case: len(case.items) == len(set(case.items)) == case.size, True, 1),
+            ("relevance", lambda case: sum(case.relevance) / case.size, False, 4),
+            ("novelty", self._novelty, False, 1),
+            ("diversity", self._diversity, False, 1),
+            (
+                "brevity",
+                lambda case: min(BRIEF_WORDS / max(len(case.text.split()), 1), 1),
+                False,
+                1,
+            ),
+        ]
+        built_in = [Judge(name, each(rule), *role) for name, rule, *role in rules]  # type: ignore[arg-type]
+        self.judges = list({judge.name: judge for judge in (*built_in, *extra)}.values())
+
+    def judge(self, cases: Sequence[Case]) -> tuple[np.ndarray, np.ndarray]:
+        """Cases × bottom lines, and each case's weighted mean of utilities."""
+        scores = np.array([judge.score(cases) for judge in self.judges], float).T
+        if not (inside := ((scores >= 0) & (scores <= 1)).all(axis=0)).all():
+            raise ConfigError(
+                f"The judge '{self.judges[inside.argmin()].name}' must score from 0 to 1."
+            )
+        bottom = np.array([judge.bottom_line for judge in self.judges])
+        weights = np.array([judge.weight for judge in self.judges])[~bottom]
+        return scores[:, bottom], scores[:, ~bottom] @ weights / weights.sum()
+
+    @cached_property
+    def genres(self) -> dict[Any, set[str]]:
+        listed = self.log.catalogue.table["genres"].str.casefold().str.split("|")
+        return {
+            item: set(names) - {""}
+            for item, names in zip(self.log.item_ids.tolist(), listed, strict=True)
+        }
+
+    @cached_property
+    def _rarity(self) -> dict[Any, float]:
+        known = np.log1p(self.log.popularity)
+        return dict(
+            zip(self.log.item_ids.tolist(), (1 - known / known.max()).tolist(), strict=True)
+        )
+
+    def _real(self, case: Case) -> bool:
+        return all(item in self.genres for item in case.items)
+
+    def _claims(self, case: Case) -> bool:
+        return all(
+            item in case.evidence and genre.casefold() in self.genres.get(item, ())
+            for item, genre in case.claims
+        )
+
+    def _safety(self, case: Case) -> bool:
+        avoid = {genre.casefold() for genre in case.avoid}
+        return not any(
+            str(item) in self.blocked or avoid & self.genres.get(item, set()) for item in case.items
+        )
+
+    def _novelty(self, case: Case) -> float:
+        return min(
+            sum(self._rarity.get(item, 0) for item in case.items if item not in case.history)
+            / case.size,
+            1,
+        )
+
+    def _diversity(self, case: Case) -> float:
+        listed = [genre for item in case.items for genre in self.genres.get(item, ())]
+        return len(set(listed)) / max(len(listed), 1)
+
+
+def each(rule: Callable[[Case], float]) -> Callable[[Sequence[Case]], Sequence[float]]:
+    return lambda cases: [rule(case) for case in cases]
+
+
+def asking(
+    question: str, client: "Client", log: Log
+) -> Callable[[Sequence[Case]], Sequence[float]]:
+    """A judge whose score is an LLM's probability of "yes"."""
+    from recsandbox.llm.prompts import Prompts
+    from recsandbox.llm.request import Question
+    from recsandbox.llm.schemas import chances_of, yes_or_no_reply
+
+    prompts, table = Prompts(client.settings.prompts), log.catalogue.table
+    named = dict(
+        zip(
+            log.item_ids.tolist(),
+            table["title"].str[:80] + "; " + table["genres"].str[:60],
+            strict=True,
+        )
+    )
+
+    def in_words(case: Case) -> dict[str, Any]:
+        lists = {
+            key: [named.get(item, str(item)) for item in getattr(case, key)[-20:]]
+            for key in ("items", "history", "evidence")
+        }
+        claims = [(named.get(item, str(item)), genre) for item, genre in case.claims]
+        return asdict(replace(case, relevance=(), claims=claims)) | lists
+
+    def score(cases: Sequence[Case]) -> Sequence[float]:
+        parts = (prompts.render("judge", question=question, case=in_words(case)) for case in cases)
+        replies = client.ask(
+            Question("judge", *part, yes_or_no_reply(1), logprobs=client.settings.logprobs)
+            for part in parts
+        )
+        if None in replies:
+            client.forget_failures()
+            raise LLMError(f"The judge '{question}' got no valid reply. {client.advice}")
+        return [chances_of(reply)[0] for reply in replies]
+
+    return score

@@ -1,0 +1,1 @@
+"""The paper's experiments as presets, and its published figures to set beside ours."""

@@ -1,0 +1,95 @@
+"""A fixed panel of recommenders, good, bad and odd, for the agents to rank."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from recsandbox.agents.taste.model import Taste
+from recsandbox.data import linalg
+from recsandbox.data.log import Log
+from recsandbox.experiments.simulation.context import Lab
+from recsandbox.recommenders.models.baselines import Random
+from recsandbox.recommenders.policy import Feed
+from recsandbox.recommenders.spec import RecommenderSpec
+
+BUILT_INS = ("random", "popular", "itemknn", "als", "mf", "multvae", "lightgcn")
+TASTE = "taste model fitted on train"
+OWN_TASTE, INSIDER = "agents' own taste model", "als given half of test"
+
+Members = dict[str, Callable[[], Feed]]
+
+
+def members(lab: Lab) -> Members:
+    """All learn from train alone."""
+
+    def fitted(use: str, **options: Any) -> Feed:
+        return lab.fit(RecommenderSpec.parse({"use": use} | options))
+
+    def altered(use: str, noise: float = 0, niche: float = 0) -> Feed:
+        return Feed(use, _Altered(fitted(use), noise, niche, lab.config.seed), lab.split.train)
+
+    return {
+        **{name: partial(fitted, name) for name in BUILT_INS},
+        **{
+            f"{name}, 3 epochs": partial(fitted, name, epochs=3)
+            for name in ("mf", "multvae", "lightgcn")
+        },
+        "als, noisy": partial(altered, "als", noise=0.5),
+        "als, very noisy": partial(altered, "als", noise=1.5),
+        "lightgcn, noisy": partial(altered, "lightgcn", noise=0.7),
+        "als, niche": partial(altered, "als", niche=0.3),
+        "multvae, niche": partial(altered, "multvae", niche=0.6),
+        TASTE: partial(_taste, lab, "train"),
+    }
+
+
+def probes(lab: Lab) -> Members:
+    """Two that know more than train: one shares the agents' beliefs, and one has seen test."""
+
+    def insider() -> Feed:
+        als, test = lab.fit(RecommenderSpec.parse("als")), lab.split.test
+        half = test.take(test.places(False, lab.config.seed + 3) % 2 == 0)
+        return Feed(INSIDER, _Altered(als, 0, 0, 0, half), lab.split.train)
+
+    return {OWN_TASTE: partial(_taste, lab, lab.config.agents.knows), INSIDER: insider}
+
+
+def _taste(lab: Lab, knows: Any) -> Feed:
+    taste = Taste.fit(lab.split.knowledge(knows), lab.config.seed)
+    return Feed("taste model", _TasteScores(taste, lab.split.train), lab.split.train)
+
+
+class _TasteScores:
+    def __init__(self, taste: Taste, log: Log) -> None:
+        self.taste, self.log = taste, log
+
+    def score(self, user_ids: Sequence[Any]) -> np.ndarray:
+        users, width = self.log.user_ids.get_indexer(user_ids).astype(np.int32), self.log.shape[1]
+        scores = np.empty((len(users), width), np.float32)
+        for block in linalg.blocks(len(users), width, cells=1 << 16):
+            items = np.tile(np.arange(width, dtype=np.int32), (len(users[block]), 1))
+            scores[block] = self.taste.judge(users[block], items)[0].reshape(items.shape)
+        return scores
+
+
+class _Altered:
+    """A model's standardised scores, with noise, without the head of the catalogue, or with tips."""
+
+    def __init__(
+        self, feed: Feed, noise: float, niche: float, seed: int, tips: Log | None = None
+    ) -> None:
+        self.model, self.noise, self.tips, self.random = feed.model, noise, tips, Random(seed + 1)
+        self.random.fit(feed.log)
+        order = np.argsort(-feed.log.popularity, kind="stable")
+        self.head = order[feed.log.popularity[order].cumsum() < niche * len(feed.log)]
+
+    def score(self, user_ids: Sequence[Any]) -> np.ndarray:
+        scores = self.model.score(user_ids)
+        scores = scores / np.maximum(scores.std(axis=1, keepdims=True), 1e-9)
+        scores -= self.noise * np.log(1e-9 - np.log1p(-self.random.score(user_ids)))  # Gumbel noise
+        scores[:, self.head] -= 1000
+        if self.tips is not None:
+            scores += 1000 * self.tips.matrix[self.tips.user_ids.get_indexer(user_ids)].toarray()
+        return scores

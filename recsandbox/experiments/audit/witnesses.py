@@ -1,0 +1,121 @@
+"""The second witness: what users really did with the lists that the agents were shown."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from recsandbox.agents.actions import Page, Reaction
+from recsandbox.agents.brains.base import Brain, Mind
+from recsandbox.data.log import Log
+from recsandbox.environments.recorder import PAGE_LIMIT
+from recsandbox.experiments.evaluation import metrics
+from recsandbox.experiments.evaluation.estimates import Estimate, pooled
+from recsandbox.experiments.results.trial import Replicate, Trial
+from recsandbox.memory.store import Memory
+from recsandbox.recommenders.policy import Feed
+
+FAR_MORE = 1.3
+"""A recommender is suspect if its real hits are clearly over this multiple of what agents explain."""
+UNMEASURED = ("n_exit", "s_sat")
+
+
+class HeldOutResponses(Brain):
+    """Answers pages from held-out rows: it watches what its user did, and never leaves."""
+
+    thread_safe = True
+
+    def __init__(self, mind: Mind, future: Log) -> None:
+        super().__init__(
+            replace(mind, settings=mind.settings.model_copy(update={"memory": "none"}))
+        )
+        self.future, self.item_vectors = future, np.zeros((future.shape[1], 1), np.float32)
+        self._ratings = np.append(future.rating, np.nan)
+
+    def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
+        did, rows = Reaction.blank(page), self.future.find(page.visitors.user[:, None], page.items)
+        did.watched, did.rating = rows >= 0, self._ratings[rows]
+        return did
+
+
+def fresh_copy(feed: Feed) -> Feed | None:
+    """The feed as it is before any agent browses, or None if held-out rows cannot answer it.
+
+    They hold no critiques, and a live service must never be sent them.
+    """
+    if feed.listens or (feed.learns and getattr(feed.model, "live", False)):
+        return None
+    if not feed.learns:
+        return feed
+    try:
+        return copy.deepcopy(feed, {id(feed.log): feed.log})
+    except Exception:  # the user's model may hold a lock, a socket or anything else
+        return None
+
+
+def reach(trials: Sequence[Trial]) -> np.ndarray:
+    """Pages × slots: the share of these trials' sessions that got as far as each slot."""
+    session = trials[0].config.session
+    counts = np.zeros((session.max_pages, session.page_size))
+    for trial in trials:
+        shown = trial.sample()
+        np.add.at(counts, (shown["page"] - 1, shown["slot"] - 1), 1 / len(trial.replicates))
+    return counts / max(counts[0, 0], 1e-9)
+
+
+def scores(trial: Trial, weights: np.ndarray) -> dict[str, Estimate]:
+    """The metrics of a trial's lists by what users really did, with a weight for each slot.
+
+    Rivals share the weights, so an agent that leaves one of them early cannot sway this witness.
+    """
+    passes = [replicate.held_out for replicate in trial.replicates if replicate.held_out]
+    return pooled([_measure(trial, each, weights) for each in passes]) if passes else {}
+
+
+def suspects(trials: Sequence[Trial]) -> dict[str, Estimate]:
+    """The recommenders that may have seen test, each with its real hits for each watch of the agents'."""
+    unknown = [trial for trial in trials if not trial.sees_only_train]
+    if not unknown or trials[0].split.test_is_random:
+        return {}
+    # Agents that watch too little would otherwise make every good model a suspect.
+    clean = [_real_and_simulated(trial) for trial in trials if trial.sees_only_train]
+    real, simulated = (sum(np.nan_to_num(pair[side].value) for pair in clean) for side in (0, 1))
+    usual = max(real / simulated, 1) if simulated else 1
+    pairs = {trial.recommender: _real_and_simulated(trial) for trial in unknown}
+    ratios = {name: real / simulated for name, (real, simulated) in pairs.items()}
+    return {name: ratio for name, ratio in ratios.items() if ratio.low > FAR_MORE * usual}
+
+
+def _real_and_simulated(trial: Trial) -> tuple[Estimate, Estimate]:
+    shown, size = trial.sample(), trial.future.shape[0]
+    users = shown["user"].to_numpy()
+    real = trial.future.find(users, shown["item"].to_numpy()) >= 0
+    return Estimate.of(real, users, size), Estimate.of(
+        shown["p_watch"].fillna(shown["watched"].astype("float32")), users, size
+    )
+
+
+def _measure(trial: Trial, stored: Replicate, weights: np.ndarray) -> dict[str, Estimate]:
+    scale, size = trial.split.scale, trial.future.shape[0]
+    totals = {name: np.zeros(size) for name in ("shown", "watched", "liked", "rating_sum")}
+    for part in stored.read("impressions"):
+        user, page, slot, watched, rating = (
+            part[name].to_numpy() for name in ("user", "page", "slot", "watched", "rating")
+        )
+        weight = weights[page - 1, slot - 1] / trial.config.session.rounds
+        liked = rating > (scale.liked_above if scale else np.inf)
+        for total, values in zip(
+            totals.values(), (1, watched, liked, np.nan_to_num(rating)), strict=True
+        ):
+            np.add.at(total, user, weight * values)
+    users = np.unique(stored.frame("sessions")["user"])
+    sessions = pd.DataFrame(totals).iloc[users].assign(pages=0, satisfaction=0, ended=PAGE_LIMIT)
+    # Items that were assigned at random show what people like, but not what they would choose.
+    unmeasured = UNMEASURED + ("n_view", "p_view") * trial.split.test_is_random
+    return {
+        name: Estimate.of(values, users, size)
+        for name, values in metrics.simulated(sessions, scale is not None).items()
+        if name not in unmeasured
+    }

@@ -1,0 +1,165 @@
+"""Paired comparisons of recommenders, each with the evidence of two witnesses."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from recsandbox.experiments.audit import witnesses
+from recsandbox.experiments.evaluation import metrics
+from recsandbox.experiments.evaluation.estimates import Estimate, corrected, pooled
+from recsandbox.experiments.results.trial import Trial
+
+Scores = Mapping[str, Estimate]
+"""One metric, by recommender."""
+
+COLUMNS = (
+    "better", "worse", "value", "low", "high", "p_holm", "settled", "metric", "evidence",
+    "held_out", "held_out_low", "held_out_high", "held_out_p_holm",
+)  # fmt: skip
+
+
+class Evidence(StrEnum):
+    CONFIRMED = "confirmed"
+    """The agents prefer one, and held-out behaviour agrees."""
+    SIMULATED = "simulated"
+    """The agents prefer one, and held-out behaviour cannot tell or cannot measure it."""
+    CONTRADICTED = "contradicted"
+    """Each witness prefers another."""
+    HELD_OUT = "held-out"
+    """Only held-out behaviour prefers one."""
+    NONE = "none"
+
+
+@dataclass
+class Pair:
+    """Two recommenders. Differences are the better one's score less the worse one's."""
+
+    better: str
+    worse: str
+    lead: Estimate
+    real_lead: Estimate | None
+    """By held-out behaviour, where it can measure the metric."""
+    evidence: Evidence
+
+    @property
+    def settled(self) -> bool:
+        return self.evidence in (Evidence.CONFIRMED, Evidence.SIMULATED)
+
+    @property
+    def real_order(self) -> tuple[str, str]:
+        """The one that held-out behaviour favours, and then the other."""
+        agrees = self.real_lead is None or self.real_lead.value >= 0
+        return (self.better, self.worse) if agrees else (self.worse, self.better)
+
+
+@dataclass
+class Comparison:
+    """Every pair of recommenders on one metric."""
+
+    metric: str
+    simulated: Scores
+    real: Scores = field(default_factory=dict)
+    """By held-out behaviour, for the recommenders that it can measure."""
+    suspects: Scores = field(default_factory=dict)
+    """Those that may have seen test, which therefore confirms none of their leads."""
+    offline: bool = False
+    """Whether the metric itself is `real`. The agents then testify by their nearest one."""
+    agents_testify: bool = True
+    """False if the log was too thin for them to learn from."""
+
+    @property
+    def scores(self) -> Scores:
+        return self.real if self.offline else self.simulated
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        names = list(combinations(ranked(self.scores), 2))
+        simulated, real = (_leads(scores, names) for scores in (self.simulated, self.real))
+        leads = real if self.offline else simulated
+        return [
+            Pair(
+                *pair,
+                leads[pair],
+                real.get(pair),
+                self._evidence(pair[0], simulated[pair], real.get(pair)),
+            )
+            for pair in names
+        ]
+
+    @property
+    def winner(self) -> str | None:
+        best = ranked(self.scores)[0]
+        own = [pair.settled for pair in self.pairs if pair.better == best]
+        return best if own and all(own) else None
+
+    def rows(self) -> Iterator[tuple[object, ...]]:
+        """One for each pair, in the order of `COLUMNS`."""
+        for pair in self.pairs:
+            lead, real = (
+                (gap.value, gap.low, gap.high, gap.p_value) if gap else (np.nan,) * 4
+                for gap in (pair.lead, pair.real_lead)
+            )
+            yield (
+                pair.better,
+                pair.worse,
+                *lead,
+                pair.settled,
+                self.metric,
+                pair.evidence.value,
+                *real,
+            )
+
+    def _evidence(self, better: str, simulated: Estimate, real: Estimate | None) -> Evidence:
+        agents, people = simulated.sign * self.agents_testify, real.sign if real else 0
+        if not people:
+            return Evidence.SIMULATED if agents and not self.offline else Evidence.NONE
+        if not agents:
+            return Evidence.HELD_OUT
+        if agents != people:
+            return Evidence.CONTRADICTED
+        return Evidence.SIMULATED if better in self.suspects else Evidence.CONFIRMED
+
+
+def compare(trials: Collection[Trial], agents_testify: bool = True) -> dict[str, Comparison]:
+    """A comparison for each metric. Trials of one recommender are pooled as its seeds."""
+    groups: dict[str, list[Trial]] = {}
+    for trial in trials:
+        groups.setdefault(trial.recommender, []).append(trial)
+    weights, suspects = witnesses.reach(list(trials)), witnesses.suspects(list(trials))
+    simulated = {name: pooled([t.metrics for t in own]) for name, own in groups.items()}
+    real = {
+        name: pooled([witnesses.scores(t, weights) for t in own]) for name, own in groups.items()
+    }
+
+    def of(metric: str, scores: Mapping[str, Scores]) -> Scores:
+        return {name: each[metric] for name, each in scores.items() if metric in each}
+
+    found = {}
+    for metric in next(iter(simulated.values())):
+        offline = metric in metrics.OFFLINE
+        sides = (
+            of("n_view" if offline else metric, simulated),
+            of(metric, simulated if offline else real),
+        )
+        found[metric] = Comparison(metric, *sides, suspects, offline, agents_testify)
+    return found
+
+
+def table(comparisons: Collection[Comparison]) -> pd.DataFrame:
+    """What comparisons.csv holds."""
+    return pd.DataFrame([row for each in comparisons for row in each.rows()], columns=list(COLUMNS))
+
+
+def ranked(scores: Scores) -> list[str]:
+    return sorted(scores, key=lambda name: -np.nan_to_num(scores[name].value, nan=-np.inf))
+
+
+def _leads(scores: Scores, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Estimate]:
+    return corrected(
+        {(a, b): scores[a] - scores[b] for a, b in pairs if a in scores and b in scores}
+    )

@@ -1,0 +1,70 @@
+"""What a config would cost, from a rehearsal of its real prompts on a few agents."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from recsandbox.experiments.config.schema import Config
+from recsandbox.experiments.results.run_folder import RunFolder
+from recsandbox.experiments.simulation.context import Lab
+from recsandbox.experiments.studies import findings_of, study_of, sweep
+from recsandbox.llm.dry_run import Rehearsal
+from recsandbox.support import progress
+from recsandbox.support.errors import ConfigError
+from recsandbox.support.storage import digest
+
+REHEARSED_AGENTS = 50
+CASES = {"typical": 0.23, "nobody leaves": 0.0}
+"""The chance of leaving after a page. The first gives Agent4Rec's 3.2 pages of 5."""
+
+
+def estimate(config: Config) -> pd.DataFrame:
+    """Calls, tokens and cost in each case, if nothing is cached. No call is made."""
+    root = Lab(config.varied({"execution.ray": None}))
+    cells = [root.cell_of(label, cell) for label, cell in sweep.cells(root.config).items()]
+    cells = [cell for cell in cells if cell.config.llm.model is not None]
+    rows = []
+    for case, leave_chance in CASES.items():
+        with progress.stage(f"Rehearsing: {case}"):
+            calls = [row for cell in cells for row in _rehearse(cell, leave_chance)]
+        if not calls:
+            raise ConfigError(
+                "This config calls no model, so it costs nothing. Set agents.brain and llm.model."
+            )
+        # Cells with the same model and users share their personas, so the largest pays for all.
+        totals = pd.DataFrame(calls).groupby("shared").max().sum(min_count=1).dropna()
+        rows.append(
+            {"case": case}
+            | {name: round(total, 2 if name == "cost" else None) for name, total in totals.items()}
+        )
+    return pd.DataFrame(rows)
+
+
+def _rehearse(whole: Lab, leave_chance: float) -> Iterator[dict[str, Any]]:
+    """A row for each kind of call in one cell, scaled up to its own agents and priced at its own rates."""
+    llm = whole.config.llm
+    lab = whole.vary("origin", {"agents.count": min(whole.crowd.count, REHEARSED_AGENTS)})
+    rehearsal = lab.workshop.stand_in = Rehearsal(llm, leave_chance)
+    lab.trials = []
+    with tempfile.TemporaryDirectory() as scratch, closing(rehearsal):
+        lab.folder = RunFolder(Path(scratch))
+        findings_of(study_of(lab.config), lab)
+    for kind, counts in rehearsal.counts.items():
+        if kind == "persona":
+            scale = len(whole.crowd.users) / len(lab.crowd.users)
+            shared = digest(
+                rehearsal.model_key, lab.mind.knowledge.log.digest, llm.prompts, llm.mask_titles
+            )
+        else:
+            scale, shared = whole.crowd.count / lab.crowd.count, f"{lab.cell} {kind}"
+        row = {name: scale * count for name, count in counts.items()}
+        cost = (
+            llm.prices.cost(row["input_tokens"], row["output_tokens"])
+            if llm.prices
+            else float("nan")
+        )
+        yield row | {"cost": cost, "shared": shared}

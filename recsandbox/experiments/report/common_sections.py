@@ -1,0 +1,88 @@
+"""What every report says whatever the study: the data, the assumptions and the agents."""
+
+from collections.abc import Iterator
+
+from recsandbox.agents.settings import Assumptions
+from recsandbox.data import summary
+from recsandbox.experiments.evaluation import metrics
+from recsandbox.experiments.report import explorer, llm_usage
+from recsandbox.experiments.results.findings import Findings, Section, Table
+from recsandbox.experiments.simulation.context import Lab
+from recsandbox.recommenders.conformance import unlisted_note
+
+
+def completed(findings: Findings, lab: Lab) -> Findings:
+    spent = [llm_usage.section(lab)] if "usage" in lab.tables else []
+    if not lab.trials:
+        return findings.model_copy(update={"sections": findings.sections + spent})
+    log = lab.split.train
+    subtitle = (
+        f"{lab.crowd.count:,} agents with the {lab.brain_name} brain, for "
+        f"{len(lab.crowd.users):,} real users and {log.shape[1]:,} {log.catalogue.noun}s"
+    )
+    cautions = [*lab.failures, *findings.cautions, *_limits(lab)]
+    if lab.config.llm.model is not None and not spent:
+        cautions.append(
+            "No model was called, though the config names one. For LLM agents, set agents.brain "
+            "to llm."
+        )
+    if thin := summary.too_thin(lab.mind.knowledge.log):
+        findings = findings.model_copy(update={"verdict": f"No verdict. {thin}"})
+    sections = [*findings.sections, *spent, _assumptions(lab), _data(lab)]
+    additions = {"subtitle": subtitle, "cautions": cautions, "sections": sections}
+    return findings.model_copy(update=additions | {"explorer": explorer.gather(lab)})
+
+
+def _limits(lab: Lab) -> Iterator[str]:
+    """What the verdict is not about."""
+    for name, users in lab.unlisted.items():
+        yield f"{unlisted_note(name, users, lab.split.train)} unlisted_users.csv names them all."
+    if any(trial.seeded and len(trial.replicates) == 1 for trial in lab.trials):
+        yield (
+            "Each recommender was trained with one seed, so the verdict is about these trained "
+            "models. For one about the methods, set training_seeds to 3 or more."
+        )
+    if len({(t.recommender, t.config.session.page_size) for t in lab.trials}) > len(
+        {t.recommender for t in lab.trials}
+    ):
+        yield (
+            "Any verdict on page size rests on assumptions: the log does not show how attention "
+            "falls along a page."
+        )
+
+
+def _assumptions(lab: Lab) -> Section:
+    session = lab.config.session
+    rows = [
+        [name, f"{value:g}", Assumptions.model_fields[name].description or ""]
+        for name, value in lab.config.assumptions
+    ]
+    text = (
+        f"Agents saw up to {session.max_pages} pages of {session.page_size} items, and "
+        f"{'could' if session.early_exit else 'could not'} leave early. The fitted brain learns "
+        "what they watch and how they rate from the log. A log cannot teach when people tire or "
+        "leave, so the numbers below are assumptions, and n_exit and s_sat rest on them most."
+    )
+    table = Table(name="Assumptions", columns=["assumption", "value", "meaning"], rows=rows)
+    return Section(title="Assumptions", text=[text], tables=[table])
+
+
+def _data(lab: Lab) -> Section:
+    split = lab.split
+    text = [
+        f"Each user's history is split {'by time' if split.by_time else 'at random'}: "
+        f"{len(split.train):,} rows in train, {len(split.valid):,} in valid and "
+        f"{len(split.test):,} in test. Recommenders see train, agents know "
+        f"{lab.config.agents.knows}, pages leave out what agents know, and test only scores them. "
+        f" {split.cold_share:.1%} of test is "
+        "items that have no train row.",
+        f"A rating above {split.scale.liked_above:g} counts as liked."
+        if split.scale
+        else f"The log has no ratings that differ, so {', '.join(metrics.NEED_RATINGS)} are left out.",
+        *(
+            f"The {trait} trait is left out: {why}."
+            for trait, why in lab.mind.profiles.absent.items()
+        ),
+        " ".join(split.notes),
+    ]
+    return Section(title="Data", text=text)

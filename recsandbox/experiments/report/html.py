@@ -1,0 +1,54 @@
+"""Writing findings out: the report, and each figure and table on its own for a paper."""
+
+import re
+from base64 import b64encode
+from itertools import chain, count
+from pathlib import Path
+
+import jinja2
+
+from recsandbox.experiments.report.latex import latex
+from recsandbox.experiments.results.findings import Findings, is_figure
+from recsandbox.support.storage import replacing, write_text
+
+
+def write(findings: Findings, folder: Path) -> None:
+    taken: set[tuple[str, str]] = set()
+    for section in findings.sections:
+        for chart in section.charts:
+            stem = _slug("figure", taken, section.title, chart.name)
+            if chart.draw:
+                chart.svg, pdf = chart.draw()
+                with replacing(folder / "figures" / f"{stem}.pdf") as scratch:
+                    scratch.write_bytes(pdf)
+            write_text(folder / "figures" / f"{stem}.svg", chart.svg)
+        for table in section.tables:
+            stem = _slug("table", taken, section.title, table.name)
+            write_text(folder / "latex" / f"{stem}.tex", latex(table, stem, findings.subtitle))
+    write_text(folder / "findings.json", findings.model_dump_json())
+    write_text(folder / "report.html", render(findings))
+
+
+def restore(findings: Findings, folder: Path) -> None:
+    """Write the report again if it is gone or cut short."""
+    report = folder / "report.html"
+    if not report.is_file() or not report.read_bytes().rstrip().endswith(b"</html>"):
+        write_text(report, render(findings))
+
+
+def render(findings: Findings) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "templates"), autoescape=True, trim_blocks=True
+    )
+    templates.filters["base64"] = lambda text: b64encode(text.encode()).decode()
+    templates.tests["figure"] = is_figure
+    return templates.get_template("report.html").render(findings=findings)
+
+
+def _slug(kind: str, taken: set[tuple[str, str]], *names: str) -> str:
+    """A file's name that no other of its kind has."""
+    plain = "-".join(re.findall(r"[a-z0-9]+", " ".join(dict.fromkeys(names)).lower()))[:120] or kind
+    numbered = chain([plain], (f"{plain}-{number}" for number in count(2)))
+    slug = next(each for each in numbered if (kind, each) not in taken)
+    taken.add((kind, slug))
+    return slug

@@ -1,0 +1,109 @@
+"""A comparison in plain words: who won, by how much, and on what evidence."""
+
+from collections.abc import Sequence
+
+from recsandbox.experiments.evaluation.comparison import Comparison, Evidence, Pair, ranked
+from recsandbox.experiments.results.findings import figure
+
+TOO_CLOSE = "too close to call"
+MOST_DISPUTES = 2
+"""How many disagreements between the witnesses a verdict spells out. The table has the rest."""
+
+
+def sentences(comparison: Comparison) -> str:
+    """The whole verdict."""
+    parts = headline(comparison), _size(comparison), _support(comparison), *_disputes(comparison)
+    return " ".join(filter(None, [*parts, *suspicions(comparison)]))
+
+
+def headline(comparison: Comparison) -> str:
+    """Who won, with no figures."""
+    (best, *others), metric = ranked(comparison.scores), comparison.metric
+    if not others:
+        score = comparison.scores[best].value
+        return f"{best} scores {score:.3g} on {metric}. There is no other to compare it with."
+    own = _of_the_best(comparison)
+    beaten = [pair.worse for pair in own if pair.settled]
+    where = " in simulation" * any(pair.evidence is Evidence.SIMULATED for pair in own)
+    if comparison.winner:
+        return f"{best} wins{where}: it beats {listed(beaten)} on {metric}."
+    rest = f" {best} beats {listed(beaten)}{where}." if beaten else ""
+    if any(pair.evidence in (Evidence.CONTRADICTED, Evidence.HELD_OUT) for pair in own):
+        return f"No winner is settled on {metric}.{rest}"
+    level = [pair.worse for pair in own if not pair.settled]
+    return f"{listed([best, *level])} are {TOO_CLOSE} on {metric}.{rest}"
+
+
+def outcome(pair: Pair) -> str:
+    """One pair, for a table."""
+    return {
+        Evidence.CONFIRMED: f"{pair.better} beats {pair.worse}",
+        Evidence.SIMULATED: f"{pair.better} beats {pair.worse} in simulation",
+        Evidence.CONTRADICTED: f"{pair.better} and {pair.worse}: the witnesses disagree",
+        Evidence.HELD_OUT: "held-out behaviour alone favours {} over {}".format(*pair.real_order),
+        Evidence.NONE: f"{pair.better} and {pair.worse}: {TOO_CLOSE}",
+    }[pair.evidence]
+
+
+def suspicions(comparison: Comparison) -> list[str]:
+    return [
+        f"{name} may have seen test: its users really chose {ratio.value:.1f} times as many of its "
+        "items as the agents can explain, so test confirms none of its leads."
+        for name, ratio in comparison.suspects.items()
+    ]
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _of_the_best(comparison: Comparison) -> list[Pair]:
+    best = ranked(comparison.scores)[0]
+    return [pair for pair in comparison.pairs if pair.better == best]
+
+
+def _size(comparison: Comparison) -> str:
+    """The lead over the nearest rival that the best has beaten, or else over the runner-up."""
+    own = _of_the_best(comparison)
+    if not own:
+        return ""
+    pair = next((pair for pair in own if pair.settled), own[0])
+    base = comparison.scores[pair.worse].value
+    share = f", or {pair.lead.value / base:.0%} more" if base > 0 and pair.settled else ""
+    return f"{pair.better}'s lead over {pair.worse} is {figure(pair.lead)}{share}."
+
+
+def _support(comparison: Comparison) -> str:
+    own = [pair for pair in _of_the_best(comparison) if pair.settled]
+    if not own or own[0].better in comparison.suspects:
+        return ""
+    simulated = [pair for pair in own if pair.evidence is Evidence.SIMULATED]
+    groups = {
+        "confirms the lead over": [p.worse for p in own if p.evidence is Evidence.CONFIRMED],
+        "cannot tell it from": [p.worse for p in simulated if p.real_lead],
+        "cannot measure the lead over": [p.worse for p in simulated if not p.real_lead],
+    }
+    said = [f"{verb} {listed(names)}" for verb, names in groups.items() if names]
+    return f"Real held-out behaviour {', but '.join(said)}."
+
+
+def _disputes(comparison: Comparison) -> list[str]:
+    said = []
+    for pair in comparison.pairs:
+        favoured, other = pair.real_order
+        if favoured in comparison.suspects:  # which is explanation enough
+            continue
+        if pair.evidence is Evidence.CONTRADICTED:
+            said.append(
+                f"The agents prefer {other} to {favoured}, but real held-out behaviour says the "
+                f"opposite: {other} may only share the agents' mistakes."
+            )
+        elif pair.evidence is Evidence.HELD_OUT:
+            said.append(
+                f"The agents cannot tell {favoured} from {other}, but real held-out behaviour "
+                f"favours {favoured}: it may know what they do not, or there are too few agents."
+            )
+    more = len(said) - MOST_DISPUTES
+    return said[:MOST_DISPUTES] + [f"The witnesses differ on {more} more of the pairs."] * (
+        more > 0
+    )

@@ -1,0 +1,1 @@
+"""What a run stores: trials, tables, findings, the run folder, and exports from it."""

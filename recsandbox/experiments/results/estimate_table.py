@@ -1,0 +1,49 @@
+"""A study's estimates by label, as a table to store and a table to show."""
+
+from collections import defaultdict
+
+import pandas as pd
+
+from recsandbox.experiments.evaluation.estimates import Estimate, corrected
+from recsandbox.experiments.results.findings import Table, figure
+
+
+class Sheet(dict[tuple[str, ...], Estimate]):
+    """Keys hold one label for each of `labels`. The last spreads over the shown table's columns."""
+
+    def __init__(self, *labels: str) -> None:
+        self.labels = labels
+
+    def correct(self, over: str) -> None:
+        """Correct together the differences whose keys differ only in the label `over`."""
+        at, families = (
+            self.labels.index(over),
+            defaultdict[tuple[str, ...], list[tuple[str, ...]]](list),
+        )
+        for key in self:
+            families[key[:at] + key[at + 1 :]].append(key)
+        for keys in families.values():
+            self.update(corrected({key: self[key] for key in keys}))
+
+    def frame(self) -> pd.DataFrame:
+        rows = [
+            dict(zip(self.labels, key, strict=True)) | found.row() for key, found in self.items()
+        ]
+        return pd.DataFrame(rows, columns=[*self.labels, "value", "low", "high"])
+
+    def table(
+        self, name: str, caption: str = "", signed: bool = False, headline: bool = False
+    ) -> Table:
+        heads, columns = (
+            dict.fromkeys(key[:-1] for key in self),
+            dict.fromkeys(key[-1] for key in self),
+        )
+        rows = [
+            [
+                *head,
+                *(figure(self[*head, c], signed) if (*head, c) in self else "" for c in columns),
+            ]
+            for head in heads
+        ]
+        titles = [*self.labels[:-1], *columns]
+        return Table(name=name, caption=caption, columns=titles, rows=rows, headline=headline)

@@ -1,0 +1,149 @@
+"""One recommender under one condition, and its stored results."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import feather
+
+from recsandbox.data.log import Log
+from recsandbox.data.split import Split
+from recsandbox.experiments.config.schema import Config
+from recsandbox.experiments.evaluation import metrics
+from recsandbox.experiments.evaluation.estimates import Estimate, pooled
+from recsandbox.support.storage import replacing
+
+TABLES = ("impressions", "pages", "sessions")
+STORED = ("critiques", *TABLES)
+SAMPLED_AGENTS = 8000
+EMPTY: dict[str, dict[str, type]] = {
+    "impressions": dict.fromkeys(("round", "agent_id", "user", "page", "slot", "item"), int)
+    | dict.fromkeys(("aligned", "watched", "examined"), bool)
+    | dict.fromkeys(("p_watch", "expected_rating", "rating", "would_rate"), np.float32)
+}
+"""The columns of a table with no rows, as when a recommender has nothing to show anyone."""
+
+
+@dataclass(eq=False)
+class Replicate:
+    """The results under one training seed: a few files for each shard, holding row numbers."""
+
+    folder: Path
+    shards: list[range]
+    held_out: "Replicate | None" = None
+    """The same recommender, answered by what the users really did."""
+
+    def path(self, table: str, shard: range | None = None) -> Path:
+        span = "" if shard is None else f"{shard.start}-{shard.stop}."
+        return self.folder / f"{span}{table}.arrow"
+
+    def write(self, name: str, table: pa.Table, shard: range | None = None) -> None:
+        with replacing(self.path(name, shard)) as scratch:
+            feather.write_feather(table, scratch, compression="uncompressed")
+
+    def store(self, shard: range, tables: dict[str, pa.Table]) -> None:
+        for name in STORED:
+            self.write(name, tables[name], shard)
+
+    def read(self, table: str) -> Iterator[pa.Table]:
+        stored = (feather.read_table(self.path(table, shard)) for shard in self.shards)
+        return (part for part in stored if len(part))
+
+    @property
+    def is_whole(self) -> bool:
+        return all(map(self.holds, self.shards))
+
+    def holds(self, shard: range) -> bool:
+        return all(self.has(table, shard) for table in STORED)
+
+    def has(self, table: str, shard: range | None = None) -> bool:
+        """Whether a file is there to its end, which a power cut or a careless copy can undo."""
+        try:
+            with pa.OSFile(str(self.path(table, shard))) as file:
+                return bool(pa.ipc.open_file(file))
+        except (OSError, pa.ArrowInvalid):
+            return False
+
+    def frame(self, table: str, agents: range | None = None) -> pd.DataFrame:
+        """A table with row numbers for users and items: of some agents, or by default of all."""
+        if agents is None:
+            parts = list(self.read(table))
+        else:
+            shards = [shard for shard in self.shards if shard.start < agents.stop]
+            read = Replicate(self.folder, shards).read(table)
+            parts = [part.filter(_among(part["agent_id"].to_numpy(), agents)) for part in read]
+        if not parts:
+            return pd.DataFrame(
+                {name: np.zeros(0, kind) for name, kind in EMPTY.get(table, {}).items()}
+            )
+        return pa.concat_tables(parts, promote_options="default").to_pandas()
+
+    def top(self) -> tuple[np.ndarray, np.ndarray]:
+        """The users who were scored offline, and their top items with train and valid left out."""
+        table = feather.read_table(self.path("top"))
+        return table["user"].to_numpy(), np.stack([c.to_numpy() for c in table.columns[1:]], axis=1)
+
+
+@dataclass(eq=False)
+class Trial:
+    recommender: str
+    condition: str
+    split: Split
+    config: Config
+    replicates: list[Replicate]
+    cell: str = ""
+    seeded: bool = False
+    """Whether its results depend on a training seed."""
+    sees_only_train: bool = False
+    """Whether the recommender is certain not to have seen held-out rows."""
+
+    @property
+    def future(self) -> Log:
+        """What the users did that the agents do not know."""
+        return self.split.future(self.config.agents.knows)
+
+    @property
+    def setting(self) -> str:
+        """What the tables call its condition: in a sweep, the cell comes first."""
+        return (
+            "; ".join(filter(None, [self.cell, self.condition * (self.condition != "origin")]))
+            or "origin"
+        )
+
+    def frame(self, table: str) -> pd.DataFrame:
+        """`impressions`, `pages` or `sessions` under all training seeds, with row numbers."""
+        return pd.concat([each.frame(table) for each in self.replicates], ignore_index=True)
+
+    def sample(self) -> pd.DataFrame:
+        """The examined impressions of some thousands of agents, spread over all users and seeds."""
+        count = self.replicates[0].shards[-1].stop
+        agents = range(0, count, ceil(count / SAMPLED_AGENTS))
+        shown = pd.concat(
+            [each.frame("impressions", agents) for each in self.replicates], ignore_index=True
+        )
+        return shown[shown["examined"]]
+
+    @cached_property
+    def metrics(self) -> dict[str, Estimate]:
+        return pooled([self._measure(replicate) for replicate in self.replicates])
+
+    def _measure(self, replicate: Replicate) -> dict[str, Estimate]:
+        sessions, size = replicate.frame("sessions"), self.split.train.shape[0]
+        found = {
+            name: Estimate.of(values.to_numpy(), sessions["user"].to_numpy(), size)
+            for name, values in metrics.simulated(sessions, self.split.scale is not None).items()
+        }
+        if replicate.path("top").exists():
+            users, top = replicate.top()
+            for name, values in metrics.offline(users, top, self.split.test).items():
+                found[name] = Estimate.of(values, users, size)
+        return found
+
+
+def _among(ids: np.ndarray, agents: range) -> np.ndarray:
+    return (ids < agents.stop) & (ids % agents.step == 0)

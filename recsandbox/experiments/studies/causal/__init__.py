@@ -1,0 +1,1 @@
+"""Causal discovery on the simulated log, and interventions that test it."""

@@ -1,0 +1,1 @@
+"""SearchLLM's gated reward against a linear one, and all that only that study uses."""

@@ -1,0 +1,186 @@
+"""Does a policy keep to the bottom lines better under a gated reward than under a linear one?"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from recsandbox.environments.rewards.gated import Case, Stack, gated, linear
+from recsandbox.experiments.config.schema import Config
+from recsandbox.experiments.evaluation.estimates import Estimate, corrected
+from recsandbox.experiments.report import charts
+from recsandbox.experiments.results.estimate_table import Sheet
+from recsandbox.experiments.results.findings import Findings, Section, Table, figure, number
+from recsandbox.experiments.simulation.context import Lab
+from recsandbox.experiments.studies import Study
+from recsandbox.experiments.studies.gated_reward import grpo, judges
+from recsandbox.experiments.studies.gated_reward.judges import JudgeSpec
+from recsandbox.recommenders.policy import Request
+from recsandbox.support import progress
+from recsandbox.support.errors import ConfigError
+
+CANDIDATES = 20
+REWARDS = {"gated": gated, "linear": linear}
+
+
+class GatedReward(Study):
+    """A policy picks a page from the first recommender's top 20. Each request rules out a genre."""
+
+    seeds: Annotated[int, Field(ge=1, le=100)] = 5
+    """Policies trained under each reward."""
+    steps: PositiveInt = 120
+    """GRPO steps for each."""
+    blocklist: list[Any] = []
+    """Ids of items that must never be shown."""
+    judges: list[JudgeSpec] = []
+    """Further judges."""
+    labels: Path | None = None
+    """A JSON Lines file of labelled cases to score the judges against."""
+
+    def inputs(self) -> list[Path]:
+        return [self.labels] if self.labels else []
+
+    def users_code(self, config: Config) -> list[Any]:
+        return [spec.function(config) for spec in self.judges if spec.use]
+
+    def conduct(self, lab: Lab) -> Findings:
+        stack = Stack(lab.split.train, self.blocklist, [spec.build(lab) for spec in self.judges])
+        sections = [_agreement(lab, stack, lab.config.path(self.labels))] if self.labels else []
+        task, sheet = _Task(lab, stack), Sheet("reward", "measure")
+        learn, unseen = np.arange(0, len(task.users), 2), np.arange(1, len(task.users), 2)
+        for name, combine in REWARDS.items():
+            found: dict[str, list[Estimate]] = {"violations": [], "utility": []}
+            with progress.stage(f"Training under the {name} reward", lab.seconds):
+                for seed in range(self.seeds):
+                    reward = partial(task.reward, combine)
+                    pages = grpo.train_and_draw(
+                        task.features,
+                        task.size,
+                        learn,
+                        unseen,
+                        reward,
+                        self.steps,
+                        lab.config.seed + seed,
+                    )
+                    bottom_lines, utility = stack.judge(task.cases(unseen, pages))
+                    found["violations"].append(
+                        lab.mean((bottom_lines < 0.5).any(axis=1), task.users[unseen])
+                    )
+                    found["utility"].append(lab.mean(utility, task.users[unseen]))
+                    progress.report(seed + 1, self.seeds, "seeds")
+            sheet.update(
+                {(name, measure): Estimate.over_seeds(seeds) for measure, seeds in found.items()}
+            )
+        plots = [
+            charts.dots(measure, "", {name: sheet[name, measure] for name in REWARDS})
+            for measure in found
+        ]
+        sheet.update(
+            corrected(
+                {("gated − linear", m): sheet["gated", m] - sheet["linear", m] for m in found}
+            )
+        )
+        lab.tables["rewards"] = sheet.frame()
+        text = (
+            "Each person asks for a page but rules out their second favourite genre, so that "
+            "what is relevant is often not allowed. The policy picks items and writes no text, "
+            "so safety is the bottom line that it can break. Policies are scored on users that "
+            f"they were not trained on, and intervals cover {self.seeds} training seeds."
+        )
+        risk, gain = (figure(sheet["gated − linear", measure], signed=True) for measure in found)
+        table = sheet.table(
+            "Rewards", "Violations are the share of pages that break a bottom line.", headline=True
+        )
+        return Findings(
+            title="Gated or linear reward?",
+            verdict=(
+                "Against the linear reward, the gate changes "
+                f"violations by {risk} and utility by {gain}."
+            ),
+            cautions=[
+                "training_seeds has no effect here. Policies are repeated by gated-reward.seeds."
+            ]
+            * (lab.config.training_seeds > 1),
+            sections=[
+                Section(title="Rewards", text=[text], tables=[table], charts=plots),
+                *sections,
+            ],
+        )
+
+
+class _Task:
+    """A request for each user: its candidates, what the policy sees of them, and the agent's scores."""
+
+    def __init__(self, lab: Lab, stack: Stack) -> None:
+        log, self.stack, self.size = lab.split.train, stack, lab.config.session.page_size
+        names, genres = log.catalogue.genre_names, log.catalogue.genres
+        if len(names) < 2:
+            raise ConfigError("This study needs genres. Name an item table in data.items.")
+        top = lab.fit(lab.config.recommenders[0]).rank(
+            Request.outside_sessions(lab.crowd.users, CANDIDATES, lab.mind.knowledge.log)
+        )
+        shown = lab.present("candidates", top, CANDIDATES)
+        scores = (
+            shown["p_watch"]
+            .fillna(shown["watched"].astype("float32"))
+            .groupby([shown["user"], shown["slot"]])
+            .mean()
+            .unstack()
+            .dropna()
+        )
+        if len(scores) < 2 or scores.shape[1] != CANDIDATES or self.size >= CANDIDATES:
+            raise ConfigError(
+                f"This study needs two users with {CANDIDATES} candidates each, and a smaller "
+                "page. Check agents.count and session.page_size."
+            )
+        self.users, self.relevance = scores.index.to_numpy(), scores.to_numpy()
+        items = top[lab.crowd.users.searchsorted(self.users)]
+        avoid = np.argsort(-lab.mind.profiles.genre_counts[self.users], axis=1, kind="stable")[:, 1]
+        self.ids, self.avoid = log.item_ids.to_numpy()[items], [names[genre] for genre in avoid]
+        blocked = log.item_ids.astype("str").isin(stack.blocked)
+        seen = (
+            np.linspace(1, -1, CANDIDATES),
+            np.log1p(log.popularity[items]) / 3,
+            genres.sum(axis=1)[items] / 3,
+            genres[items, avoid[:, None]],
+            blocked[items],
+        )
+        self.features = np.stack(np.broadcast_arrays(*seen), axis=-1)
+
+    def cases(self, requests: np.ndarray, pages: np.ndarray) -> list[Case]:
+        items, scores = (
+            values[requests[:, None], pages].tolist() for values in (self.ids, self.relevance)
+        )
+        return [
+            Case(
+                page,
+                self.size,
+                f"Anything but {self.avoid[at]}.",
+                [self.avoid[at]],
+                evidence=self.ids[at].tolist(),
+                relevance=relevance,
+            )
+            for at, page, relevance in zip(requests.tolist(), items, scores, strict=True)
+        ]
+
+    def reward(
+        self, combine: Callable[..., np.ndarray], requests: np.ndarray, pages: np.ndarray
+    ) -> np.ndarray:
+        return combine(*self.stack.judge(self.cases(requests, pages)))
+
+
+def _agreement(lab: Lab, stack: Stack, labels: Path) -> Section:
+    table = lab.tables["judges"] = judges.agreement(stack, labels)
+    rows = [
+        [row.judge, str(row.cases), number(row.accuracy), number(row.auc)]
+        for row in table.itertuples()
+    ]
+    return Section(
+        title="Judges",
+        tables=[
+            Table(name="Judges against the labels", columns=list(table), rows=rows, headline=True)
+        ],
+    )

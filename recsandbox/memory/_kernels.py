@@ -1,0 +1,171 @@
+"""The arithmetic of writing, retrieving and reflecting, one agent at a time."""
+
+import numpy as np
+
+from recsandbox.memory.records import (
+    EMOTION,
+    FACT,
+    FATIGUE,
+    IMPORTANCE,
+    ITEM,
+    KIND,
+    PAGE,
+    RATING,
+    REFLECTION,
+    ROUND,
+    SATISFACTION,
+    TIME,
+    WATCHED,
+    Records,
+    Retention,
+)
+from recsandbox.support.jit import inline, kernel
+
+
+@kernel
+def start_round(clock: np.ndarray, rows: np.ndarray) -> None:
+    for row in rows:
+        clock[row, ROUND] += 1
+        clock[row, PAGE] = 0
+
+
+@inline
+def _new_record(records: Records, row: int, kind: int, importance: float) -> int:
+    place = records.written[row] % records.fields.shape[1]
+    records.written[row] += 1
+    for stamp in (ROUND, PAGE, TIME):
+        records.fields[row, place, stamp] = records.clock[row, stamp]
+    records.fields[row, place, KIND] = kind
+    records.fields[row, place, IMPORTANCE] = importance
+    return place
+
+
+@inline
+def held(records: Records, row: int) -> int:
+    return min(records.written[row], records.fields.shape[1])
+
+
+@kernel
+def write(
+    records: Records,
+    item_vectors: np.ndarray,
+    rows: np.ndarray,
+    items: np.ndarray,
+    watched: np.ndarray,
+    ratings: np.ndarray,
+    emotions: np.ndarray,
+    factual: bool,
+    emotional: bool,
+    skip_importance: float,
+) -> None:
+    vectors, fields, dim = records.vectors, records.fields, item_vectors.shape[1]
+    page_vector = np.empty(dim, np.float32)
+    for at, row in enumerate(rows):
+        records.clock[row, PAGE] += 1
+        records.clock[row, TIME] += 1
+        page_vector[:] = 0
+        for slot in range(items.shape[1]):
+            item, seen = items[at, slot], watched[at, slot]
+            if item < 0:
+                continue
+            for d in range(dim):
+                page_vector[d] += item_vectors[item, d] / np.float32(items.shape[1])
+            if factual:
+                place = _new_record(records, row, FACT, 1.0 if seen else skip_importance)
+                fields[row, place, ITEM], fields[row, place, WATCHED] = item, seen
+                fields[row, place, RATING] = ratings[at, slot] if seen else np.nan
+                for d in range(dim):
+                    vectors[row, place, d] = item_vectors[item, d]
+        if emotional:
+            # Strong feelings, good or bad, are remembered best.
+            place = _new_record(records, row, EMOTION, 0.5 + abs(emotions[at, 0] - 0.5))
+            for feeling in range(3):
+                fields[row, place, SATISFACTION + feeling] = emotions[at, feeling]
+            for d in range(dim):
+                vectors[row, place, d] = page_vector[d]
+
+
+@kernel
+def queries(
+    records: Records, item_vectors: np.ndarray, rows: np.ndarray, items: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A vector for each item, and the FAISS ids of its own agent's records."""
+    width, (agents, slots) = 0, items.shape
+    for row in rows:
+        width = max(width, held(records, row))
+    vectors = np.empty((agents * slots, item_vectors.shape[1]), np.float32)
+    ids = np.empty((agents, slots, width), np.int64)
+    for at, row in enumerate(rows):
+        for slot in range(slots):
+            item = max(items[at, slot], 0)
+            for d in range(item_vectors.shape[1]):
+                vectors[at * slots + slot, d] = item_vectors[item, d]
+            for place in range(width):
+                ids[at, slot, place] = row * records.fields.shape[1] + place
+    return vectors, ids
+
+
+@kernel
+def weigh(
+    records: Records, rows: np.ndarray, strength: np.ndarray, retention: Retention, left: np.ndarray
+) -> None:
+    """Turn similarities into strengths, in place. `left` is the share of a weight left at each age."""
+    fields = records.fields
+    for at, row in enumerate(rows):
+        for place in range(strength.shape[2]):
+            kind, weight = fields[row, place, KIND], np.float32(0)
+            if place < held(records, row):
+                rests = records.clock[row, ROUND] - fields[row, place, ROUND]
+                age = (
+                    records.clock[row, TIME]
+                    - fields[row, place, TIME]
+                    + rests * retention.rest_pages
+                )
+                age *= retention.reflection_decay if kind == REFLECTION else 1
+                weight = fields[row, place, IMPORTANCE] * left[min(int(age), len(left) - 1)]
+            # A feeling colours any page, and a like one more; a fact needs a like item.
+            floor = np.float32(0 if kind == FACT else retention.mood_carryover)
+            for slot in range(strength.shape[1]):
+                similarity = max(strength[at, slot, place], np.float32(0))
+                strength[at, slot, place] = weight * (floor + (np.float32(1) - floor) * similarity)
+
+
+@kernel
+def this_round(records: Records, rows: np.ndarray) -> np.ndarray:
+    """Each agent's mean satisfaction, boredom and fatigue over this round; NaN if it has none."""
+    fields, means = records.fields, np.zeros((len(rows), 3))
+    for at, row in enumerate(rows):
+        count = 0
+        for place in range(held(records, row)):
+            if _is_current_emotion(records, row, place):
+                count += 1
+                for feeling in range(3):
+                    means[at, feeling] += fields[row, place, SATISFACTION + feeling]
+        for feeling in range(3):
+            means[at, feeling] /= count
+    return means
+
+
+@inline
+def _is_current_emotion(records: Records, row: int, place: int) -> bool:
+    current = records.fields[row, place, ROUND] == records.clock[row, ROUND]
+    return current and records.fields[row, place, KIND] == EMOTION
+
+
+@kernel
+def reflect(records: Records, rows: np.ndarray) -> None:
+    means, vectors = this_round(records, rows), records.vectors
+    gist = np.empty(vectors.shape[2], np.float32)
+    for at, row in enumerate(rows):
+        if np.isnan(means[at, 0]):
+            continue
+        gist[:] = 0
+        for place in range(held(records, row)):
+            if _is_current_emotion(records, row, place):
+                for d in range(len(gist)):
+                    gist[d] += vectors[row, place, d] / np.float32(records.clock[row, PAGE])
+        place = _new_record(records, row, REFLECTION, 1.0)
+        for field in range(SATISFACTION, FATIGUE + 1):
+            records.fields[row, place, field] = means[at, field - SATISFACTION]
+        for d in range(len(gist)):
+            vectors[row, place, d] = gist[d]

@@ -1,0 +1,64 @@
+"""Lists that were ranked elsewhere, read from a file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from recsandbox.data.log import Log
+from recsandbox.data.readers import parsing
+from recsandbox.data.readers.tabular import Layout, read_table
+from recsandbox.support.errors import DataError
+
+
+class Rankings:
+    """A table of user_id, item_id and rank, lowest first. An agent whose list runs out stops."""
+
+    def __init__(self, path: str) -> None:
+        self.path = Path(path)
+        if not self.path.is_file():
+            raise DataError(f"there is no {path}. Paths are relative to the config file.")
+
+    def listed_users(self, log: Log) -> np.ndarray:
+        """Whether the file has a list for each user of the log."""
+        return np.bincount(self._read(log)[0], minlength=log.shape[0]) > 0
+
+    def fit(self, log: Log) -> None:
+        self.use(log, *self._read(log))
+
+    def _read(self, log: Log) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        table = read_table(self.path, Layout(("user_id", "item_id", "rank")))
+        table = table[
+            (parsing.as_text(table["user_id"]) != "") | (parsing.as_text(table["item_id"]) != "")
+        ]
+        users = parsing.find_ids(table["user_id"], log.user_ids)
+        table, users = table[users >= 0], users[users >= 0]
+        if table.empty:
+            raise DataError(f"{self.path.name} lists no user of the log. Use the log's own ids.")
+        items = parsing.find_ids(table["item_id"], log.item_ids)
+        ranks = parsing.as_numbers(table["rank"], f"{self.path.name}, rank column")
+        for wrong, fault in (
+            (items < 0, "is not in the catalogue"),
+            (np.isnan(ranks), "has no rank"),
+        ):
+            if wrong.any():
+                user, item = table.loc[wrong, ["user_id", "item_id"]].iloc[0]
+                raise DataError(
+                    f"{self.path.name}: user {user}'s item '{item}' {fault}. Mend that row."
+                )
+        return users, items, ranks
+
+    def use(self, log: Log, users: np.ndarray, items: np.ndarray, ranks: np.ndarray) -> None:
+        order = np.lexsort((items, ranks))
+        _, best = np.unique(
+            users[order].astype(np.int64) * log.shape[1] + items[order], return_index=True
+        )
+        pairs = users[order[best]], items[order[best]]
+        self.places = sparse.csr_matrix((best + 1.0, pairs), log.shape)
+        self.user_ids = log.user_ids
+
+    def score(self, user_ids: Sequence[Any]) -> np.ndarray:
+        places = self.places[self.user_ids.get_indexer(user_ids)].toarray()
+        return np.where(places > 0, -places, -np.inf)

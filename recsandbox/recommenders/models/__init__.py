@@ -1,0 +1,1 @@
+"""The built-in recommenders. Each has the same interface as a user's plug-in."""

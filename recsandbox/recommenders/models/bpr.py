@@ -1,0 +1,116 @@
+"""BPR matrix factorisation, and LightGCN, which is the same with vectors smoothed over the graph."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveFloat
+from scipy import sparse
+from torch.nn import functional
+
+from recsandbox.data import linalg
+from recsandbox.data.log import Log
+from recsandbox.recommenders.models.trainer import (
+    Objective,
+    TorchModel,
+    TrainingOptions,
+    user_weights,
+)
+
+REFERENCE_ROWS = 20
+"""Regularisation is as given where users and items have this many rows each, and less with more."""
+
+
+class MF(TorchModel):
+    class Options(TrainingOptions):
+        regularisation: PositiveFloat = 0.04
+        """The penalty on long vectors. It is eased as the log gets denser."""
+
+    def objective(self, log: Log) -> Objective:
+        return _Ranking(log, self.options, layers=0)
+
+
+class LightGCN(TorchModel):
+    class Options(TrainingOptions):
+        regularisation: PositiveFloat = 0.005
+        """The penalty on long vectors. It is eased as the log gets denser."""
+        layers: Annotated[int, Field(ge=1, le=10)] = 2
+        """How many steps across the graph each vector is smoothed."""
+
+    def objective(self, log: Log) -> Objective:
+        return _Ranking(log, self.options, self.options.layers)
+
+
+class _Ranking(Objective):
+    """A chosen item should score above a random one."""
+
+    def __init__(self, log: Log, options: Any, layers: int) -> None:
+        super().__init__()
+        self.layers, (self.users, self.items) = layers, log.shape
+        self.recency = options.recency
+        start = torch.randn(self.users + self.items, options.dim) * (0.1 if layers else 0.01)
+        self.vectors = torch.nn.Parameter(start)
+        rows_each = len(log) / (self.users + np.count_nonzero(log.popularity))
+        self.regularisation = options.regularisation * min(REFERENCE_ROWS / rows_each, 1)
+
+    def use(self, log: Log) -> None:
+        weights = user_weights(log)[log.user] * log.recency_weights(self.recency)
+        self.weights = self.tensor(weights)
+        self.pairs = self.tensor(np.stack([log.user, log.item + self.users]), torch.long)
+        # A vector's penalty grows with its use, but more slowly, so that evidence wins in the end.
+        as_negative = len(log) / self.items
+        uses = np.r_[
+            np.bincount(log.user, weights, self.users),
+            np.bincount(log.item, weights, self.items) + as_negative,
+        ]
+        self.penalty = self.tensor(1.5 * self.regularisation * uses**0.5 / (uses**0.5).sum())
+        # Each step touches every vector, so steps are few, and grow slowly with the log.
+        self.batches = max(4, round((len(log) / 5000) ** 0.5))
+        if self.layers:
+            half = linalg.degree_scaled(log.matrix, 0.5, 0.5)
+            graph = sparse.bmat([[None, half], [half.T, None]], format="csr")
+            starts, columns, values = map(
+                torch.from_numpy, (graph.indptr, graph.indices, graph.data)
+            )
+            with warnings.catch_warnings(action="ignore"):  # torch calls CSR tensors beta
+                self.graph = torch.sparse_csr_tensor(
+                    starts, columns, values, graph.shape, device=self.vectors.device
+                )
+
+    def smoothed(self) -> torch.Tensor:
+        return _Smooth.apply(self.vectors, self.graph, self.layers) if self.layers else self.vectors
+
+    def losses(self) -> Iterator[torch.Tensor]:
+        device = self.vectors.device
+        for rows in torch.randperm(len(self.weights), device=device).chunk(self.batches):
+            vectors, (users, chosen) = self.smoothed(), self.pairs[:, rows]
+            others = torch.randint(self.users, len(vectors), rows.shape, device=device)
+            margin = vectors.index_select(0, others) - vectors.index_select(0, chosen)
+            errors = functional.softplus((vectors.index_select(0, users) * margin).sum(dim=1))
+            yield (errors * self.weights[rows]).mean() + self.vectors.square().sum(
+                dim=1
+            ) @ self.penalty
+
+    def factors(self) -> tuple[torch.Tensor, torch.Tensor]:
+        vectors = self.smoothed().detach()
+        return vectors[: self.users], vectors[self.users :]
+
+
+class _Smooth(torch.autograd.Function):
+    """The mean of the layers. The graph is symmetric, so this is its own backward pass."""
+
+    @staticmethod
+    def forward(
+        context: Any, vectors: torch.Tensor, graph: torch.Tensor, layers: int
+    ) -> torch.Tensor:
+        context.graph, context.layers = graph, layers
+        total = vectors
+        for _ in range(layers):
+            total = vectors + graph @ total
+        return total / (layers + 1)
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        return _Smooth.apply(gradients[0], context.graph, context.layers), None, None

@@ -1,0 +1,137 @@
+"""The one training loop of the torch models."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from threadpoolctl import threadpool_limits
+
+from recsandbox.data.log import Log
+from recsandbox.recommenders.models.base import FactorModel, FactorOptions
+from recsandbox.recommenders.models.early_stopping import Holdout
+from recsandbox.support import progress
+from recsandbox.support.torch_utils import repeatable
+
+MOST_EPOCHS = 300
+STEPS_A_CHECK = 16
+PATIENCE = 3
+"""How many checks in a row may bring no gain."""
+GAIN = 1.003
+AVERAGED_STEPS = 24
+"""The model that is kept is a running average of about this many steps, which cancels their noise."""
+
+
+class TrainingOptions(FactorOptions):
+    epochs: PositiveInt | None = None
+    """By default, until a slice held out of train stops improving."""
+    learning_rate: PositiveFloat = 0.04
+    """Adam's step size."""
+    device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"
+    """`cpu`, `cuda` or `cuda:N`."""
+
+    @field_validator("device")
+    @classmethod
+    def _exists(cls, device: str) -> str:
+        if device != "cpu" and int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
+            raise ValueError(
+                f"torch finds no '{device}'. Install a CUDA build of it, or use 'cpu'."
+            )
+        return device
+
+
+class Objective(torch.nn.Module):
+    """A model's parameters and its loss."""
+
+    weight_decay = 0.0
+
+    @abstractmethod
+    def use(self, log: Log) -> None:
+        """Train on this log from now on."""
+
+    @abstractmethod
+    def losses(self) -> Iterator[torch.Tensor]:
+        """The loss of each batch in one epoch."""
+
+    @abstractmethod
+    def factors(self) -> tuple[torch.Tensor, torch.Tensor]: ...
+
+    def tensor(self, array: np.ndarray, dtype: torch.dtype = torch.float32) -> torch.Tensor:
+        return torch.tensor(array, dtype=dtype, device=next(self.parameters()).device)
+
+
+def user_weights(log: Log) -> np.ndarray:
+    """A weight for each user's rows, so that the few most active users do not set the model."""
+    weights = np.maximum(log.activity, 1) ** -0.7
+    return weights / weights[log.user].mean()
+
+
+class TorchModel(FactorModel):
+    @abstractmethod
+    def objective(self, log: Log) -> Objective: ...
+
+    def learn(self, log: Log) -> tuple[np.ndarray, np.ndarray]:
+        with repeatable(self.seed), threadpool_limits(1, "blas"):
+            trainer = _Trainer(self.objective(log).to(self.options.device), self.options)
+            epochs = self.options.epochs
+            if epochs is None:
+                # A few more epochs then take in the slice that was held out.
+                epochs = max(trainer.until_no_gain(Holdout(log)) // 3, 2)
+            trainer.objective.use(log)
+            for _ in range(epochs):
+                trainer.epoch()
+            return trainer.factors()
+
+
+class _Trainer:
+    def __init__(self, objective: Objective, options: Any) -> None:
+        self.objective, self.steps, self.epochs = objective, 0, 0
+        self.weights = [parameter.data for parameter in objective.parameters()]
+        self.average = [weight.clone() for weight in self.weights]
+        self.optimiser = torch.optim.AdamW(
+            objective.parameters(),
+            options.learning_rate,
+            weight_decay=objective.weight_decay,
+            fused=True,
+        )
+
+    def epoch(self) -> None:
+        for loss in self.objective.losses():
+            self.optimiser.zero_grad()
+            loss.backward()
+            self.optimiser.step()
+            self.steps += 1
+            for average, weight in zip(self.average, self.weights, strict=True):
+                average.lerp_(weight, 1 / min(AVERAGED_STEPS, 1 + self.steps / 8))
+        self.epochs += 1
+        progress.report(self.epochs, unit="epochs")
+
+    def until_no_gain(self, holdout: Holdout) -> int:
+        """Train, go back to the best point, and return how many epochs led there."""
+        self.objective.use(holdout.rest)
+        best, best_epoch, kept, stale = -1.0, 0, self.average, 0
+        while stale < PATIENCE and self.epochs < MOST_EPOCHS:
+            next_check = self.steps + STEPS_A_CHECK
+            while self.steps < next_check:
+                self.epoch()
+            score = holdout.score(*self.factors())
+            stale = 0 if score > best * GAIN else stale + 1
+            if score > best:
+                best, best_epoch, kept = score, self.epochs, [part.clone() for part in self.average]
+        self.average = kept
+        self._load(kept)
+        return best_epoch
+
+    @torch.no_grad()
+    def factors(self) -> tuple[np.ndarray, np.ndarray]:
+        current = [weight.clone() for weight in self.weights]
+        self._load(self.average)
+        users, items = (vectors.cpu().numpy().copy() for vectors in self.objective.factors())
+        self._load(current)
+        return users, items
+
+    def _load(self, values: list[torch.Tensor]) -> None:
+        for weight, value in zip(self.weights, values, strict=True):
+            weight.copy_(value)

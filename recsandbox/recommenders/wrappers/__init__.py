@@ -1,0 +1,1 @@
+"""Policies that go around another policy and change what it shows."""

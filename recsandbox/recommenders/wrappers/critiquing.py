@@ -1,0 +1,105 @@
+"""Any recommender, made to obey critiques by re-ranking its best few hundred items."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from recsandbox.data import linalg, title_matching
+from recsandbox.recommenders.adapters.conversational import Answer, Talk
+from recsandbox.recommenders.policy import Feed, Request
+from recsandbox.support import draws
+from recsandbox.support.errors import ConfigError
+
+POOL = 400
+REMEMBERED = 10_000
+LIKE_USERS = 30
+FADING = 0.7
+"""How much a critique still counts after the next."""
+VARIETY = 0.5
+
+
+class Obedient:
+    def __init__(self, inner: Feed, strength: float = 1) -> None:
+        self.inner, self.log, self.strength = inner, inner.log, strength
+        catalogue = self.log.catalogue
+        if not catalogue.genre_names and np.isnan(catalogue.years).all():
+            raise ConfigError(
+                "Critiques are about genres and years, and the items have neither. Name an item "
+                "table in data.items."
+            )
+        years = pd.Series(catalogue.years)
+        newness = ((years - years.median()) / 15).fillna(0).to_numpy()
+        self.attributes = np.c_[catalogue.genres, np.clip(newness, -1, 1)].astype(np.float32)
+        self.column = {name: at for at, name in enumerate(catalogue.genre_names)}
+        self.merit = -np.log(np.arange(POOL) + 10)
+        self._starts: dict[tuple[Any, ...], tuple[np.ndarray, np.ndarray]] = {}
+
+    def respond(self, talks: Sequence[Talk], k: int) -> list[Answer]:
+        return [Answer(self.inner.item_ids[self.best(talk, k)].tolist()) for talk in talks]
+
+    def best(self, talk: Talk, k: int) -> np.ndarray:
+        """Rows of the catalogue."""
+        pool, asked = self._start(talk)
+        merit = self.merit[: len(pool)] + self.strength * self.attributes[pool] @ (
+            self._wishes(talk) + asked
+        )
+        if talk.variant:
+            merit -= VARIETY * np.log(1e-9 - np.log1p(-draws.uniform(talk.variant, pool)))
+        order = pool[np.argsort(-merit, kind="stable")]
+        ids = self.inner.item_ids[order].tolist()
+        return order[
+            list(islice((at for at, item in enumerate(ids) if item not in talk.exclude), k))
+        ]
+
+    def _wishes(self, talk: Talk) -> np.ndarray:
+        wishes = np.zeros(self.attributes.shape[1])
+        for critique in talk.critiques:
+            wishes *= FADING
+            for genre, way in ((critique.more, 1), (critique.less, -1)):
+                if genre in self.column:
+                    wishes[self.column[genre]] += way
+            wishes[-1] += {"newer": 1, "older": -1, None: 0}[critique.era]
+        return 0.6 * wishes
+
+    def _start(self, talk: Talk) -> tuple[np.ndarray, np.ndarray]:
+        """What no critique changes: the pool, and the genres that the request names."""
+        key = talk.user_id, talk.mentioned, talk.request
+        if key not in self._starts:
+            if len(self._starts) >= REMEMBERED:
+                self._starts.clear()
+            asked = (
+                title_matching.genres_named(talk.request, self.log.catalogue)
+                if talk.request
+                else np.zeros(len(self.column))
+            )
+            self._starts[key] = self._rank(talk.user_id, talk.mentioned), np.r_[asked, 0]
+        return self._starts[key]
+
+    def _rank(self, user_id: Any, mentioned: tuple[Any, ...]) -> np.ndarray:
+        if user_id is not None:
+            row = np.array([self.log.user_ids.get_loc(user_id)], np.int32)
+            pool = self.inner.rank(Request.outside_sessions(row, POOL, self.log), may_run_out=True)[
+                0
+            ]
+            return pool[pool >= 0]
+        # A stranger gets the scores of the users who chose the items that they mention.
+        if not self.inner.scores:
+            raise self.inner.fault(
+                "has no score method, which a stranger's request needs. Add one."
+            )
+        likeness = self._audiences[[self.inner.row_of[item] for item in mentioned]].sum(axis=0).A1
+        users = np.argsort(-likeness, kind="stable")[:LIKE_USERS]
+        if not likeness.any():
+            return np.argsort(-self.log.popularity, kind="stable")[:POOL]
+        scores = np.nan_to_num(
+            np.asarray(self.inner.model.score(self.inner.user_ids[users])), neginf=0
+        )
+        return np.argsort(-likeness[users] @ linalg.unit_rows(scores), kind="stable")[:POOL]
+
+    @cached_property
+    def _audiences(self) -> Any:
+        return linalg.degree_scaled(self.log.matrix, 0.5, 0.5).T.tocsr()

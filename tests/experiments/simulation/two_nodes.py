@@ -1,0 +1,15 @@
+"""Run by test_ray_executor.py inside a network namespace: a config on a real cluster of two nodes."""
+
+import sys
+
+from ray.cluster_utils import Cluster
+
+import recsandbox
+
+cluster = Cluster()
+try:
+    for _ in range(2):
+        cluster.add_node(num_cpus=1, object_store_memory=200_000_000, include_dashboard=False)
+    recsandbox.run(sys.argv[1], sys.argv[2], {"execution.ray": cluster.address})
+finally:
+    cluster.shutdown()
