@@ -111,8 +111,8 @@ def train(options, scratch, whole=False):
             RecommenderSpec.parse({"use": name} | arguments),
             np.arange(split.train.shape[0]),
         )
-        seconds, feed = timed(lambda: spec.fit(split.train, 0))
-        top = feed.rank(Request.outside_sessions(users, metrics.K, split.past))
+        seconds, policy = timed(lambda: spec.fit(split.train, 0))
+        top = policy.rank(Request.outside_sessions(users, metrics.K, split.past))
         return seconds, np.nanmean(metrics.offline(users, top, split.test)["recall@20"])
 
     print("Time to RecBole's best test recall@20,", "all users:" if whole else "the paper's split:")

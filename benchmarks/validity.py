@@ -23,7 +23,7 @@ from recsandbox.experiments.evaluation.comparison import compare
 from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.recommenders.policy import Request
 from recsandbox.recommenders.spec import RecommenderSpec
-from recsandbox.recommenders.wrappers.base import Fixed
+from recsandbox.recommenders.wrappers.base import PrecomputedLists
 from recsandbox.support import progress
 
 CLOSE_RIVALS = [
@@ -44,8 +44,8 @@ def lab_of(config, overrides, folder):
     return lab
 
 
-def top(lab, feed, k=20):
-    return feed.rank(Request.outside_sessions(lab.crowd.users, k, lab.mind.knowledge.log))
+def top(lab, policy, k=20):
+    return policy.rank(Request.outside_sessions(lab.population.users, k, lab.mind.knowledge.log))
 
 
 def rankings(name, lab, lists, folder):
@@ -53,7 +53,7 @@ def rankings(name, lab, lists, folder):
     rows, ranks = np.nonzero(lists >= 0)
     log, path = lab.split.train, folder / f"{name}.csv"
     columns = {
-        "user_id": log.user_ids[lab.crowd.users[rows]],
+        "user_id": log.user_ids[lab.population.users[rows]],
         "item_id": log.item_ids[lists[rows, ranks]],
     }
     pd.DataFrame(columns | {"rank": ranks}).to_csv(path, index=False)
@@ -85,10 +85,13 @@ def null(data, overrides, scratch):
     best = top(lab, lab.fit(RecommenderSpec.parse("als")), 50)
 
     def shuffled(seed):
-        feed = Fixed(
-            "", lab.split.train, lab.crowd.users, np.random.default_rng(seed).permuted(best, axis=1)
+        policy = PrecomputedLists(
+            "",
+            lab.split.train,
+            lab.population.users,
+            np.random.default_rng(seed).permuted(best, axis=1),
         )
-        return lab.trial(str(seed), lambda _: feed, offline=True)
+        return lab.trial(str(seed), lambda _: policy, offline=True)
 
     rivals = {"shuffles": [(shuffled(2 * pair), shuffled(2 * pair + 1)) for pair in range(200)]}
     for use in ("als", "mf", "multvae", "lightgcn"):
@@ -163,7 +166,7 @@ def gaming(data, overrides, scratch):
 
     lists = {
         "fresher als": trained("als", split.past),
-        "valid replayed": split.valid.padded(lab.crowd.users),
+        "valid replayed": split.valid.padded(lab.population.users),
         **{
             f"{use} with test": trained(use, split.past + split.test)
             for use in ("als", "itemknn", "lightgcn")

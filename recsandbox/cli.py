@@ -48,19 +48,19 @@ def demo(out: Out = None, overrides: Set = None) -> None:
 def run(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
     """Run a config. The same command again resumes."""
     from recsandbox.experiments.config.schema import read_config
-    from recsandbox.experiments.runner import carry_out
+    from recsandbox.experiments.runner import execute
 
-    _show(carry_out(read_config(config, _with(overrides, reuse)), config.stem, out))
+    _show(execute(read_config(config, _with(overrides, reuse)), config.stem, out))
 
 
 @app.command()
 def audit(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
     """Score a config's agents against real behaviour that they never saw."""
     from recsandbox.experiments.config.schema import read_config
-    from recsandbox.experiments.runner import carry_out
+    from recsandbox.experiments.runner import execute
 
     _show(
-        carry_out(
+        execute(
             read_config(config, _with(overrides, reuse)).for_study("audit"),
             f"{config.stem}-audit",
             out,

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsandbox.agents.brains.base import Mind
+from recsandbox.agents.brains.base import AgentContext
 from recsandbox.agents.brains.fitted import FittedBrain
 from recsandbox.agents.settings import AgentSettings, Assumptions
 from recsandbox.data.loading import DataSettings, load
@@ -49,7 +49,7 @@ def split_of(path, **settings):
 
 def brain_of(split, assumptions=None, **agents):
     settings = AgentSettings(**agents)
-    mind = Mind(
+    mind = AgentContext(
         split.knowledge(settings.knows), settings, Assumptions(**assumptions or {}), 0, None, None
     )
     return FittedBrain(mind)

@@ -10,19 +10,19 @@ from typing import NamedTuple, Self
 import numpy as np
 
 
-class Visitors(NamedTuple):
+class AgentBatch(NamedTuple):
     row: np.ndarray
     """Where each agent's state and memory are held."""
     agent: np.ndarray
     user: np.ndarray
     round: np.ndarray
 
-    def take(self, which: np.ndarray) -> "Visitors":
-        return Visitors(*(column[which] for column in self))
+    def take(self, which: np.ndarray) -> "AgentBatch":
+        return AgentBatch(*(column[which] for column in self))
 
 
 class Page(NamedTuple):
-    visitors: Visitors
+    visitors: AgentBatch
     number: np.ndarray
     items: np.ndarray
     """Rows of the catalogue, with -1 in an empty slot."""

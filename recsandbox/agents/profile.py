@@ -42,7 +42,7 @@ class Profiles:
             self.absent["diversity"] = "the items have no genres"
         self.tiers = {name: _tiers(name, values) for name, values in self.traits.items()}
 
-    def lean(self, trait: Trait) -> np.ndarray:
+    def tier_offset(self, trait: Trait) -> np.ndarray:
         """-1, 0 or 1 for each user's tier; 0 for all if agents do not act on the trait."""
         if trait in self.tiers and trait in self.acted_on:
             return self.tiers[trait] - 2.0

@@ -1,4 +1,4 @@
-"""What a person says is wrong with a list. Agents make critiques, and recommenders hear them."""
+"""What a person says is wrong with a list. Agents make critiques, and recommenders add_critiques them."""
 
 from typing import Literal, NamedTuple
 

@@ -135,7 +135,7 @@ def _random_sample(
         notes.append(
             f"Read {usable.sum():,} usable rows of {len(table):,} from {table.attrs['name']}."
         )
-        sample = nothing.plus(
+        sample = nothing.concat(
             users[usable], items[usable], ratings[usable], ratings[usable] * np.nan
         )
     return sample, drop(

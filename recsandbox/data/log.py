@@ -123,7 +123,7 @@ class Log:
         user, item, rating, time = (column[rows] for column in self._columns)
         return replace(self, user=user, item=item, rating=rating, time=time)
 
-    def plus(
+    def concat(
         self, user: np.ndarray, item: np.ndarray, rating: np.ndarray, time: np.ndarray
     ) -> Self:
         """This log with more rows. Where a pair repeats, its first row stands."""
@@ -132,18 +132,18 @@ class Log:
         _, first = np.unique(user.astype(np.int64) * self.shape[1] + item, return_index=True)
         return replace(self, user=user, item=item, rating=rating, time=time).take(first)
 
-    def plus_latest(self, user: np.ndarray, item: np.ndarray, rating: np.ndarray) -> Self:
+    def concat_latest(self, user: np.ndarray, item: np.ndarray, rating: np.ndarray) -> Self:
         """This log with more rows, dated after all that it has."""
-        return self.plus(user, item, rating, np.full(len(user), self.time.max() + 1))
+        return self.concat(user, item, rating, np.full(len(user), self.time.max() + 1))
 
     def __add__(self, other: "Log") -> Self:
-        return self.plus(*other._columns)
+        return self.concat(*other._columns)
 
     @property
     def _columns(self) -> tuple[np.ndarray, ...]:
         return self.user, self.item, self.rating, self.time
 
-    def places(self, by_time: bool, seed: int = 0) -> np.ndarray:
+    def rank_within_user(self, by_time: bool, seed: int = 0) -> np.ndarray:
         """Each row's place in its user's history, from 0. A hash of the two ids breaks ties."""
         user_keys = draws.mix(draws.stream(seed, "order"), draws.id_keys(self.user_ids))
         luck = draws.mix(user_keys[self.user], draws.id_keys(self.item_ids)[self.item])
@@ -163,7 +163,7 @@ class Log:
         """A weight for each row, averaging 1, that favours the end of a history if that helps."""
         if not self.precedes_held_out:
             return np.ones(len(self), np.float32)
-        along = (self.places(by_time=True) + 0.5) / self.activity[self.user]
+        along = (self.rank_within_user(by_time=True) + 0.5) / self.activity[self.user]
         weights = np.exp(strength * along, dtype=np.float32)
         return 0.2 + 0.8 * weights / weights.mean()
 

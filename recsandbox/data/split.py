@@ -20,7 +20,7 @@ class Knowledge:
 
     log: Log
     """The past: what each user has consumed. Pages leave it out."""
-    platform: Log
+    train: Log
     """The part of it that recommenders are trained on."""
     scale: Scale | None
     by_time: bool
@@ -76,7 +76,7 @@ class Split:
 
 def cut(log: Log, shares: tuple[float, ...], by_time: bool, seed: int) -> list[Log]:
     """Cut each user's rows into consecutive parts. The first part keeps at least one row."""
-    places, sizes = log.places(by_time, seed), log.activity[log.user]
+    places, sizes = log.rank_within_user(by_time, seed), log.activity[log.user]
     part = np.zeros(len(log), dtype=int)
     for end in np.cumsum(shares)[:-1]:
         part += places >= np.maximum(np.floor(end * sizes + 0.5), 1)

@@ -7,7 +7,7 @@ import mesa
 from recsandbox.environments.recorder import BROWSING
 
 
-class Visitor(mesa.Agent):
+class UserAgent(mesa.Agent):
     model: Any
 
     def __init__(self, model: mesa.Model, row: int) -> None:

@@ -7,14 +7,14 @@ import mesa
 import numpy as np
 import pandas as pd
 
-from recsandbox.agents.actions import Page, Reaction, Visitors
+from recsandbox.agents.actions import AgentBatch, Page, Reaction
 from recsandbox.agents.brains.base import Brain
 from recsandbox.environments import recorder
-from recsandbox.environments.mesa_agent import Visitor
+from recsandbox.environments.mesa_agent import UserAgent
 from recsandbox.environments.recorder import BROWSING, EXHAUSTED, FAILED, LEFT, PAGE_LIMIT, Columns
 from recsandbox.environments.settings import SessionSettings
 from recsandbox.memory.store import Memory
-from recsandbox.recommenders.policy import Feed, Request
+from recsandbox.recommenders.policy import Policy, Request
 from recsandbox.support.jit import kernel
 
 Display = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -30,12 +30,12 @@ class BrowsingModel(mesa.Model):
         users: np.ndarray,
         brain: Brain,
         session: SessionSettings,
-        feed: Feed | None = None,
+        policy: Policy | None = None,
         display: Display | None = None,
         extra_page: bool = False,
     ) -> None:
         super().__init__(rng=brain.mind.seed)
-        self.brain, self.session, self.feed, self.display = brain, session, feed, display
+        self.brain, self.session, self.policy, self.display = brain, session, policy, display
         self.extra_page = extra_page
         """Whether an agent that is about to leave stays for one more page, once a session."""
         self.consumed = brain.mind.knowledge.log
@@ -68,30 +68,30 @@ class BrowsingModel(mesa.Model):
         return super().agents
 
     @cached_property
-    def _handles(self) -> list[Visitor]:
-        return [Visitor(self, row) for row in range(len(self.rows))]
+    def _handles(self) -> list[UserAgent]:
+        return [UserAgent(self, row) for row in range(len(self.rows))]
 
     @property
     def active(self) -> np.ndarray:
         return np.flatnonzero(self.ended == BROWSING)
 
-    def visitors(self, rows: np.ndarray) -> Visitors:
-        return Visitors(rows, self.agent_ids[rows], self.users[rows], self.round[rows])
+    def visitors(self, rows: np.ndarray) -> AgentBatch:
+        return AgentBatch(rows, self.agent_ids[rows], self.users[rows], self.round[rows])
 
     def step(self) -> None:
-        assert self.feed is not None, "a model with no recommender is driven through show()"
+        assert self.policy is not None, "a model with no recommender is driven through show()"
         if not len(self.active):
-            self._start_round(self.feed)
-        if self.feed.listens and self.session.critiques == "always":
-            self._critique(self.feed, self.active)
+            self._start_round(self.policy)
+        if self.policy.listens and self.session.critiques == "always":
+            self._critique(self.policy, self.active)
         if len(rows := self.active):
-            self._serve(self.feed, rows)
+            self._serve(self.policy, rows)
         if self.extra_page:
             has_next = self.pages < self.session.max_pages
             leaving = np.flatnonzero((self.ended == LEFT) & has_next & ~self._stayed)
             self.ended[leaving], self._stayed[leaving] = BROWSING, True
-            if self.feed.listens:
-                self._critique(self.feed, leaving)
+            if self.policy.listens:
+                self._critique(self.policy, leaving)
         if not len(self.active):
             self.history["sessions"].append(self.close(self._in_round))
             more_rounds = self.round.max() < self.session.rounds
@@ -152,12 +152,12 @@ class BrowsingModel(mesa.Model):
 
     def feedback(self, shown: Columns) -> pd.DataFrame:
         """What a platform would log of a page, in the user's own ids."""
-        log = self.brain.mind.knowledge.platform
+        log = self.brain.mind.knowledge.train
         ids = {"user_id": log.user_ids[shown["user"]], "item_id": log.item_ids[shown["item"]]}
         public = ("agent_id", "round", "page", "slot", "watched", "rating")
         return pd.DataFrame(ids | {name: shown[name] for name in public})
 
-    def _start_round(self, feed: Feed) -> None:
+    def _start_round(self, policy: Policy) -> None:
         watched = np.hstack([self.watched_before, np.where(self.watched, self.shown, -1)])
         most = (watched >= 0).sum(axis=1).max()
         self.watched_before = (
@@ -166,15 +166,15 @@ class BrowsingModel(mesa.Model):
         self._in_round = np.flatnonzero(self.ended != FAILED)
         self._stayed = np.zeros(len(self.rows), bool)
         self.begin(self._in_round)
-        feed.start_round(int(self.round.max()))
-        if feed.static:
+        policy.start_round(int(self.round.max()))
+        if policy.static:
             whole_session = Request(
                 self.users, self.agent_ids, self.watched_before, self.shown.shape[1], self.consumed
             )
-            self._queue = feed.serve(whole_session)
+            self._queue = policy.serve(whole_session)
 
-    def _serve(self, feed: Feed, rows: np.ndarray) -> None:
-        items, propensity = self._next_page(feed, rows)
+    def _serve(self, policy: Policy, rows: np.ndarray) -> None:
+        items, propensity = self._next_page(policy, rows)
         empty = items[:, 0] < 0
         self.ended[rows[empty]] = EXHAUSTED
         if not empty.all():
@@ -184,12 +184,12 @@ class BrowsingModel(mesa.Model):
             )
             self.history["impressions"].append(shown)
             self.history["pages"].append(
-                recorder.pages(page, reaction, feed.words_to(page.visitors.agent))
+                recorder.pages(page, reaction, policy.words_to(page.visitors.agent))
             )
-            if feed.learns and len(shown["item"]):
-                feed.observe(self.feedback(shown))
+            if policy.learns and len(shown["item"]):
+                policy.observe(self.feedback(shown))
 
-    def _critique(self, feed: Feed, rows: np.ndarray) -> None:
+    def _critique(self, policy: Policy, rows: np.ndarray) -> None:
         """These agents say what to change about their last page, or what they want of the first."""
         if not len(rows):
             return
@@ -199,19 +199,19 @@ class BrowsingModel(mesa.Model):
         spoke = np.array([critique is not None for critique in said])
         heard = [critique for critique in said if critique is not None]
         self.ended[rows[~spoke]] = FAILED
-        feed.hear(self.agent_ids[rows[spoke]], heard)
+        policy.add_critiques(self.agent_ids[rows[spoke]], heard)
         self.history["critiques"].append(
             recorder.critiques(self.visitors(rows[spoke]), pages[spoke], heard)
         )
 
-    def _next_page(self, feed: Feed, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        if feed.static:
+    def _next_page(self, policy: Policy, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        if policy.static:
             (items, propensity), size = self._queue, self.session.page_size
             start = self.pages[rows[0]] * size  # agents move in step
             slots = slice(start, start + size)
             return items[rows, slots], None if propensity is None else propensity[rows, slots]
         exclude = np.hstack([self.watched_before[rows], self.shown[rows]])
-        return feed.serve(
+        return policy.serve(
             Request(
                 self.users[rows],
                 self.agent_ids[rows],

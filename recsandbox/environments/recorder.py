@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from recsandbox.agents.actions import Page, Reaction, Visitors
+from recsandbox.agents.actions import AgentBatch, Page, Reaction
 from recsandbox.data.critique import Critique
 
 Columns = dict[str, np.ndarray]
@@ -15,7 +15,7 @@ LEFT, PAGE_LIMIT, EXHAUSTED, FAILED = range(4)
 BROWSING = -1
 
 
-def whose(visitors: Visitors) -> Columns:
+def whose(visitors: AgentBatch) -> Columns:
     return {"round": visitors.round, "agent_id": visitors.agent, "user": visitors.user}
 
 
@@ -54,7 +54,7 @@ def pages(page: Page, reaction: Reaction, answers: list[str] | None) -> Columns:
     return _where(columns, ~reaction.failed)
 
 
-def critiques(visitors: Visitors, after_page: np.ndarray, said: Sequence[Critique]) -> Columns:
+def critiques(visitors: AgentBatch, after_page: np.ndarray, said: Sequence[Critique]) -> Columns:
     words = {
         name: np.array([getattr(c, name) for c in said], object)
         for name in ("more", "less", "era", "sentence")

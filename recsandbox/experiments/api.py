@@ -8,7 +8,7 @@ from recsandbox.environments.gym.episodes import Episodes
 from recsandbox.environments.rewards.basic import Reward, reward_of
 from recsandbox.experiments.config.schema import Source, read_config
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.simulation.shards import Crowd, held_out_users
+from recsandbox.experiments.simulation.shards import Population, held_out_users
 from recsandbox.experiments.studies import study_of
 from recsandbox.recommenders import conformance
 from recsandbox.recommenders.spec import RecommenderSpec
@@ -43,7 +43,7 @@ def make_vector_env(
 
 def check(target: Any, data: Any = "sample", **arguments: Any) -> None:
     """Raise RecsandboxError if a recommender breaks the interface. `data` is as `data.path`."""
-    spec = RecommenderSpec.parse({"use": plugins.anchored(target, Path.cwd())} | arguments)
+    spec = RecommenderSpec.parse({"use": plugins.resolve_path(target, Path.cwd())} | arguments)
     conformance.check(spec, load(DataSettings.parse({"path": data}, "data")).train)
 
 
@@ -55,5 +55,5 @@ def _episodes(count: int, source: Source | None, reward: str | Reward | None) ->
     held_out = held_out_users(ids, seed, agents.hold_out)
     if held_out.all():
         raise ConfigError("agents.hold_out leaves no user to train on. Lower it.")
-    users = Crowd.of(agents.count, ids, seed, ~held_out).users
+    users = Population.of(agents.count, ids, seed, ~held_out).users
     return Episodes(count, lab.brain, lab.config.session, users, held_out.nonzero()[0], chosen)

@@ -1,4 +1,4 @@
-"""What a config would cost, from a rehearsal of its real prompts on a few agents."""
+"""What a config would cost, from a dry_run of its real prompts on a few agents."""
 
 import tempfile
 from collections.abc import Iterator
@@ -12,12 +12,12 @@ from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import findings_of, study_of, sweep
-from recsandbox.llm.dry_run import Rehearsal
+from recsandbox.llm.dry_run import DryRunClient
 from recsandbox.support import progress
 from recsandbox.support.errors import ConfigError
 from recsandbox.support.storage import digest
 
-REHEARSED_AGENTS = 50
+SAMPLED_AGENTS = 50
 CASES = {"typical": 0.23, "nobody leaves": 0.0}
 """The chance of leaving after a page. The first gives Agent4Rec's 3.2 pages of 5."""
 
@@ -30,7 +30,7 @@ def estimate(config: Config) -> pd.DataFrame:
     rows = []
     for case, leave_chance in CASES.items():
         with progress.stage(f"Rehearsing: {case}"):
-            calls = [row for cell in cells for row in _rehearse(cell, leave_chance)]
+            calls = [row for cell in cells for row in _dry_run(cell, leave_chance)]
         if not calls:
             raise ConfigError(
                 "This config calls no model, so it costs nothing. Set agents.brain and llm.model."
@@ -44,23 +44,23 @@ def estimate(config: Config) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _rehearse(whole: Lab, leave_chance: float) -> Iterator[dict[str, Any]]:
+def _dry_run(whole: Lab, leave_chance: float) -> Iterator[dict[str, Any]]:
     """A row for each kind of call in one cell, scaled up to its own agents and priced at its own rates."""
     llm = whole.config.llm
-    lab = whole.vary("origin", {"agents.count": min(whole.crowd.count, REHEARSED_AGENTS)})
-    rehearsal = lab.workshop.stand_in = Rehearsal(llm, leave_chance)
+    lab = whole.vary("origin", {"agents.count": min(whole.population.count, SAMPLED_AGENTS)})
+    dry_run = lab.resources.dry_run = DryRunClient(llm, leave_chance)
     lab.trials = []
-    with tempfile.TemporaryDirectory() as scratch, closing(rehearsal):
+    with tempfile.TemporaryDirectory() as scratch, closing(dry_run):
         lab.folder = RunFolder(Path(scratch))
         findings_of(study_of(lab.config), lab)
-    for kind, counts in rehearsal.counts.items():
+    for kind, counts in dry_run.counts.items():
         if kind == "persona":
-            scale = len(whole.crowd.users) / len(lab.crowd.users)
+            scale = len(whole.population.users) / len(lab.population.users)
             shared = digest(
-                rehearsal.model_key, lab.mind.knowledge.log.digest, llm.prompts, llm.mask_titles
+                dry_run.model_key, lab.mind.knowledge.log.digest, llm.prompts, llm.mask_titles
             )
         else:
-            scale, shared = whole.crowd.count / lab.crowd.count, f"{lab.cell} {kind}"
+            scale, shared = whole.population.count / lab.population.count, f"{lab.cell} {kind}"
         row = {name: scale * count for name, count in counts.items()}
         cost = (
             llm.prices.cost(row["input_tokens"], row["output_tokens"])

@@ -26,12 +26,12 @@ Preface = Callable[[Mapping[str, pd.DataFrame]], Section]
 def run(config: Source, out: str | Path | None = None, overrides: Overrides = ()) -> Result:
     """Run a config, given as a path or a dict, or resume it. `overrides` sets dotted keys."""
     name = Path(config).stem if isinstance(config, str | Path) else "run"
-    result = carry_out(read_config(config, overrides), name, out)
+    result = execute(read_config(config, overrides), name, out)
     result.raise_if_incomplete()
     return result
 
 
-def carry_out(
+def execute(
     config: Config, name: str, out: str | Path | None, preface: Preface | None = None
 ) -> Result:
     """As `run`, but a failed recommender leaves an incomplete result in place of an error."""
@@ -44,7 +44,7 @@ def carry_out(
     reuse = config.execution.reuse or not (
         runs_on_users_code or any(spec.is_users_code for spec in specs)
     )
-    data = list(dict.fromkeys(lab.workshop.split(each).digest for each in configs))
+    data = list(dict.fromkeys(lab.resources.split(each).digest for each in configs))
     data_hash = data[0] if len(data) == 1 else digest(data)
     identity = config.identity() | {"data": data_hash} | _inputs(config, study)
     folder = lab.folder = RunFolder(Path(out or f"runs/{name}-{digest(identity)[:8]}"))
@@ -101,7 +101,7 @@ def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
     try:
         with plugins.noting_imports():
             findings = findings_of(study, lab)
-        if lab.workshop.clients or (lab.trials and lab.brain_class.uses_llm):
+        if lab.resources.clients or (lab.trials and lab.brain_class.uses_llm):
             lab.tables["usage"] = llm_usage.usage(lab)
         if lab.trials and lab.unlisted:
             lab.tables["unlisted_users"] = writer.unlisted_table(lab.unlisted, lab.split.train)
@@ -122,7 +122,7 @@ def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
             progress.console.print("Stopped. The same command again resumes.")
         raise
     finally:
-        lab.workshop.close()
+        lab.resources.close()
     folder.note(seconds=lab.seconds)
     if lab.failures:
         folder.note(status=INCOMPLETE, error=" ".join(lab.failures))

@@ -13,7 +13,7 @@ from recsandbox.llm.settings import LLMSettings
 CHARACTERS_A_TOKEN = 3.6
 
 
-class Rehearsal(Client):
+class DryRunClient(Client):
     def __init__(self, settings: LLMSettings, leave_chance: float) -> None:
         super().__init__(settings)
         self.leave_chance, self._random = leave_chance, random.Random(0)

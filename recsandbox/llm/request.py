@@ -21,7 +21,7 @@ Phrase = Annotated[str, _words(60)[0], _words(60)[1]]
 Sentences = Annotated[str, _words(300)[0], _words(300)[1]]
 
 
-class Answer(Reply):
+class FreeAnswer(Reply):
     answer: Sentences
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.data.log import Log
-from recsandbox.recommenders.policy import Feed, Request
+from recsandbox.recommenders.policy import Policy, Request
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import progress
 
@@ -18,13 +18,13 @@ def check(spec: RecommenderSpec, log: Log) -> None:
         progress.console.print(unlisted_note(spec.name, users, log))
     by_activity = np.argsort(log.activity, kind="stable").astype(np.int32)
     users = np.unique(by_activity[np.linspace(0, len(by_activity) - 1, USERS).astype(int)])
-    feed = spec.fit(log, seed=0)
-    first = _browse(feed, users)
+    policy = spec.fit(log, seed=0)
+    first = _browse(policy, users)
     # In reverse, as a run with another batch size or after a resume would ask in another order.
-    second = _browse(spec.fit(log, seed=0), users if feed.shares_learning else users[::-1])
-    differs = (first != (second if feed.shares_learning else second[::-1])).any(axis=1)
+    second = _browse(spec.fit(log, seed=0), users if policy.shares_learning else users[::-1])
+    differs = (first != (second if policy.shares_learning else second[::-1])).any(axis=1)
     if differs.any():
-        raise feed.fault(
+        raise policy.error(
             f"is unrepeatable: user {log.user_ids[users[differs][0]]} got other pages the second "
             "time. Seed its training, and derive any draw in recommend from the user's id."
         )
@@ -39,23 +39,23 @@ def unlisted_note(name: str, users: np.ndarray, log: Log) -> str:
     )
 
 
-def _browse(feed: Feed, users: np.ndarray) -> np.ndarray:
+def _browse(policy: Policy, users: np.ndarray) -> np.ndarray:
     shown = np.empty((len(users), 0), np.int32)
-    feed.start_round(1)
+    policy.start_round(1)
     for page in range(1, PAGES + 1):
-        items = feed.rank(Request(users, users.astype(np.int64), shown, PAGE_SIZE, feed.log))
+        items = policy.rank(Request(users, users.astype(np.int64), shown, PAGE_SIZE, policy.log))
         shown = np.hstack([shown, items])
         rows, slots = np.nonzero(items >= 0)
-        if feed.learns and len(rows):
+        if policy.learns and len(rows):
             feedback = {
-                "user_id": feed.user_ids[users[rows]],
-                "item_id": feed.item_ids[items[rows, slots]],
+                "user_id": policy.user_ids[users[rows]],
+                "item_id": policy.item_ids[items[rows, slots]],
                 "agent_id": users[rows],
                 "round": 1,
                 "page": page,
                 "slot": slots + 1,
                 "watched": slots == 0,
-                "rating": np.where(slots == 0, feed.log.rating.max(), np.nan),
+                "rating": np.where(slots == 0, policy.log.rating.max(), np.nan),
             }
-            feed.observe(pd.DataFrame(feedback))
+            policy.observe(pd.DataFrame(feedback))
     return shown

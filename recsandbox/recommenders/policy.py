@@ -13,7 +13,7 @@ from recsandbox.data import linalg
 from recsandbox.data.critique import Critique
 from recsandbox.data.log import Log
 from recsandbox.support.errors import LLMError, RecommenderError, RecsandboxError
-from recsandbox.support.plugins import blame
+from recsandbox.support.plugins import describe_user_error
 
 VERBS = ("score", "recommend", "recommend_many", "respond")
 NO_AGENT = -1
@@ -40,13 +40,13 @@ class Request(NamedTuple):
         )
 
 
-class Feed:
+class Policy:
     def __init__(self, name: str, model: Any, log: Log) -> None:
         self.name, self.model, self.log = name, model, log
         self.user_ids, self.item_ids = log.user_ids.to_numpy(), log.item_ids.to_numpy()
         self.row_of = {item: row for row, item in enumerate(self.item_ids.tolist())}
         if not any(hasattr(model, verb) for verb in VERBS):
-            raise self.fault("has no recommend(user_id, k, exclude) method. Add one.")
+            raise self.error("has no recommend(user_id, k, exclude) method. Add one.")
         self.scores = hasattr(model, "score")
         self.per_agent = self.scores and "agent_ids" in inspect.signature(model.score).parameters
         self.learns = hasattr(model, "observe")
@@ -85,53 +85,53 @@ class Feed:
 
     def start_round(self, number: int) -> None:
         if hasattr(self.model, "start_round"):
-            with self.blamed("start_round"):
+            with self.calling("start_round"):
                 self.model.start_round(number)
 
     def observe(self, feedback: pd.DataFrame) -> None:
-        with self.blamed("observe"):
+        with self.calling("observe"):
             self.model.observe(feedback)
 
-    def hear(self, agents: np.ndarray, critiques: Sequence[Critique]) -> None:
-        """For a feed that `listens`."""
+    def add_critiques(self, agents: np.ndarray, critiques: Sequence[Critique]) -> None:
+        """For a policy that `listens`."""
 
     def words_to(self, agents: np.ndarray) -> list[str] | None:
         """What it said with its last pages, if anything."""
         return None
 
-    def fault(self, what: str) -> RecommenderError:
+    def error(self, what: str) -> RecommenderError:
         return RecommenderError(f"Recommender '{self.name}' {what}")
 
     @contextmanager
-    def blamed(self, doing: str) -> Iterator[None]:
+    def calling(self, doing: str) -> Iterator[None]:
         try:
             yield
         except (RecommenderError, LLMError):  # a spent budget or a dead server stops the whole run
             raise
         except RecsandboxError as error:
-            raise self.fault(f"failed in {doing}: {error}") from error
+            raise self.error(f"failed in {doing}: {error}") from error
         except Exception as error:
-            raise self.fault(f"failed in {doing} with {blame(error)}") from error
+            raise self.error(f"failed in {doing} with {describe_user_error(error)}") from error
 
     def _from_scores(self, request: Request) -> np.ndarray:
         best = np.empty((len(request.users), request.k), np.int32)
         for block in linalg.blocks(len(best), self.log.shape[1]):
             users, agents, exclude, k, consumed = request.take(block)
             ids = self.user_ids[users]
-            with self.blamed(f"score, for a batch that starts with user {ids[0]},"):
+            with self.calling(f"score, for a batch that starts with user {ids[0]},"):
                 scores = self.model.score(ids, **{"agent_ids": agents} if self.per_agent else {})
                 scores = np.asarray(scores.detach().cpu() if hasattr(scores, "detach") else scores)
                 if scores.dtype != np.float32:
                     scores = scores.astype(np.float64, copy=False)
             if scores.shape != (len(users), self.log.shape[1]):
-                raise self.fault(
+                raise self.error(
                     f"gave scores of shape {scores.shape}, not {(len(users), self.log.shape[1])}. "
                     "Return a row for each user and a column for each row of log.items."
                 )
             best[block] = linalg.top_k(scores, k, consumed.matrix, users, exclude)
         if (broken := best[:, 0] == linalg.HAS_NAN).any():
             user = self.log.user_ids[request.users[broken][0]]
-            raise self.fault(f"gave user {user} a NaN score. Use -inf for an item not to be shown.")
+            raise self.error(f"gave user {user} a NaN score. Use -inf for an item not to be shown.")
         return best
 
     def excludes(self, request: Request, past: Log) -> list[set[Any]]:
@@ -146,7 +146,7 @@ class Feed:
         """The rows of a model's items, if they are known, allowed and distinct."""
         rows = [self._row(user, item, exclude) for item in items]
         if len(set(rows)) < len(rows):
-            raise self.fault(f"gave user {user} a repeated item: {items}. List each item once.")
+            raise self.error(f"gave user {user} a repeated item: {items}. List each item once.")
         return rows
 
     def _from_lists(self, request: Request, may_run_out: bool) -> np.ndarray:
@@ -174,7 +174,7 @@ class Feed:
         for at, (user, items, exclude) in enumerate(zip(users, lists, excludes, strict=True)):
             rows = self.checked(user, items, exclude)
             if len(rows) < min(request.k, trained - len(exclude)):
-                raise self.fault(
+                raise self.error(
                     f"gave user {user} too few items: {len(rows)} of {request.k}. Filter by "
                     "exclude before cutting to k, or set may_run_out = True on the model."
                 )
@@ -183,22 +183,22 @@ class Feed:
 
     def _ask(self, users: list[Any], k: int, excludes: list[set[Any]]) -> list[list[Any]]:
         if hasattr(self.model, "recommend_many"):
-            with self.blamed(f"recommend_many, for a batch that starts with user {users[0]},"):
+            with self.calling(f"recommend_many, for a batch that starts with user {users[0]},"):
                 answers = list(self.model.recommend_many(users, k, excludes))
             if len(answers) != len(users):
-                raise self.fault(
+                raise self.error(
                     f"gave {len(answers)} lists for {len(users)} users. Give one each."
                 )
             return [self.listed(user, items, k) for user, items in zip(users, answers, strict=True)]
         lists = []
         for user, exclude in zip(users, excludes, strict=True):
-            with self.blamed(f"recommend, for user {user},"):
+            with self.calling(f"recommend, for user {user},"):
                 lists.append(self.listed(user, self.model.recommend(user, k, exclude), k))
         return lists
 
     def listed(self, user: Any, items: Any, k: int) -> list[Any]:
         if isinstance(items, str | set | Mapping | pd.DataFrame) or not hasattr(items, "__iter__"):
-            raise self.fault(
+            raise self.error(
                 f"gave user {user} a {type(items).__name__}. Return a list of item ids."
             )
         return list(islice(items.tolist() if hasattr(items, "tolist") else items, k))
@@ -208,16 +208,16 @@ class Feed:
         if row is None:
             example = next(iter(self.row_of))
             if isinstance(item, Sequence) != isinstance(example, str) or not np.isscalar(item):
-                raise self.fault(
+                raise self.error(
                     f"gave user {user} the id {item!r}, of the wrong type. Return ids as log.items "
                     f"has them, such as {example!r}."
                 )
-            raise self.fault(
+            raise self.error(
                 f"gave user {user} the unknown item {item!r}. Return ids from log.items, not "
                 "positions."
             )
         if item in exclude:
-            raise self.fault(
+            raise self.error(
                 f"gave user {user} the excluded item {item!r}. Leave out all of exclude."
             )
         return row

@@ -1,4 +1,4 @@
-"""One entry of a config's `recommenders` list, and how it becomes a fitted feed."""
+"""One entry of a config's `recommenders` list, and how it becomes a fitted policy."""
 
 import inspect
 from collections.abc import Callable
@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from recsandbox.data.log import Log
 from recsandbox.recommenders.adapters import python
-from recsandbox.recommenders.adapters.conversational import Listening
-from recsandbox.recommenders.policy import VERBS, Feed
-from recsandbox.recommenders.wrappers.critiquing import Obedient
+from recsandbox.recommenders.adapters.conversational import ConversationalPolicy
+from recsandbox.recommenders.policy import VERBS, Policy
+from recsandbox.recommenders.wrappers.critiquing import CritiqueReranker
 from recsandbox.recommenders.wrappers.reranking import Diversify, Explore
 from recsandbox.support import fingerprints, plugins
 from recsandbox.support.errors import ConfigError, RecommenderError, RecsandboxError, suggest
@@ -29,7 +29,7 @@ BUILT_IN = {
     "lightgcn": "recsandbox.recommenders.models.bpr:LightGCN",
     "itemknn": "recsandbox.recommenders.models.item_knn:ItemKNN",
     "adaptive": "recsandbox.recommenders.models.online_als:Adaptive",
-    "llm": "recsandbox.recommenders.models.llm_rag:Grounded",
+    "llm": "recsandbox.recommenders.models.llm_rag:RetrievalAugmented",
     "http": "recsandbox.recommenders.adapters.http:Service",
     "rankings": "recsandbox.recommenders.adapters.precomputed:Rankings",
 }
@@ -110,13 +110,13 @@ class RecommenderSpec(Settings):
         if self.use != "rankings":
             return np.arange(0)
         model = self.build(seed=0)
-        with Feed(self.name, model, log).blamed("fit"):
+        with Policy(self.name, model, log).calling("fit"):
             return np.flatnonzero(~model.listed_users(log))
 
-    def listening(self) -> Self:
+    def with_critiques(self) -> Self:
         return self.model_copy(update={"listen": self.listen or 1.0})
 
-    def deaf(self) -> Self:
+    def without_critiques(self) -> Self:
         return self.model_copy(update={"listen": None})
 
     @property
@@ -164,11 +164,11 @@ class RecommenderSpec(Settings):
             unknown = [key for key in arguments if key not in accepted]
             hint = f" {suggest(unknown[0], accepted)}" if unknown and accepted else ""
             raise RecommenderError(
-                f"Recommender '{self.name}' could not be made: {plugins.blame(error)}.{hint}"
+                f"Recommender '{self.name}' could not be made: {plugins.describe_user_error(error)}.{hint}"
             ) from error
 
     @property
-    def travels(self) -> bool:
+    def is_serializable(self) -> bool:
         """Whether another machine could train it: it needs no file of this one, and no LLM."""
         files = any(
             isinstance(value, str) and len(value) < 250 and Path(value).exists()
@@ -185,27 +185,30 @@ class RecommenderSpec(Settings):
     ) -> Any:
         model = self.build(seed, replicate, llm)
         if hasattr(model, "fit"):
-            with Feed(self.name, model, log).blamed("fit"):
+            with Policy(self.name, model, log).calling("fit"):
                 model.fit(log.take(np.arange(len(log))))  # a copy that it is free to change
         return model
 
-    def feed(self, model: Any, log: Log, seed: int) -> Feed:
-        """A fitted model as a feed that leaves out `log`'s rows."""
-        return self.remedied(
-            (Listening if hasattr(model, "respond") else Feed)(self.name, model, log), seed
+    def policy(self, model: Any, log: Log, seed: int) -> Policy:
+        """A fitted model as a policy that leaves out `log`'s rows."""
+        return self.wrapped(
+            (ConversationalPolicy if hasattr(model, "respond") else Policy)(self.name, model, log),
+            seed,
         )
 
     def fit(
         self, log: Log, seed: int, replicate: int = 0, llm: Callable[[], Any] | None = None
-    ) -> Feed:
-        return self.feed(self.trained(log, seed, replicate, llm), log, seed)
+    ) -> Policy:
+        return self.policy(self.trained(log, seed, replicate, llm), log, seed)
 
-    def remedied(self, feed: Feed, seed: int) -> Feed:
-        if self.listen is not None and not feed.listens:
-            if feed.learns:
-                raise feed.fault(
+    def wrapped(self, policy: Policy, seed: int) -> Policy:
+        if self.listen is not None and not policy.listens:
+            if policy.learns:
+                raise policy.error(
                     "learns from each page, so `listen` cannot wrap it. Give it a respond method."
                 )
-            feed = Listening(self.name, Obedient(feed, self.listen), feed.log)
-        feed = Diversify(feed, self.diversify) if self.diversify else feed
-        return Explore(feed, self.explore, seed) if self.explore else feed
+            policy = ConversationalPolicy(
+                self.name, CritiqueReranker(policy, self.listen), policy.log
+            )
+        policy = Diversify(policy, self.diversify) if self.diversify else policy
+        return Explore(policy, self.explore, seed) if self.explore else policy

@@ -27,7 +27,7 @@ def is_file(target: object) -> bool:
     return isinstance(target, str) and target.rpartition(":")[0].endswith(".py")
 
 
-def anchored(target: Any, folder: Path) -> Any:
+def resolve_path(target: Any, folder: Path) -> Any:
     """A target whose file is given from `folder`, made absolute."""
     if not is_file(target):
         return target
@@ -56,14 +56,16 @@ def find(target: Any, kind: str, built_in: Mapping[str, str]) -> Any:
             _run_file(Path(place).resolve()) if is_file(target) else importlib.import_module(place)
         )
     except Exception as error:
-        raise ConfigError(f"{kind}: importing {place} failed with {blame(error)}") from error
+        raise ConfigError(
+            f"{kind}: importing {place} failed with {describe_user_error(error)}"
+        ) from error
     if not hasattr(module, name):
         public = [entry for entry in vars(module) if not entry.startswith("_")]
         raise ConfigError(f"{kind}: {place} has no '{name}'. {suggest(name, public)}")
     return getattr(module, name)
 
 
-def blame(error: BaseException) -> str:
+def describe_user_error(error: BaseException) -> str:
     """An error in someone else's code, with the last line of theirs that it passed through."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users(f.filename)]
     where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""

@@ -13,11 +13,14 @@ from tests.worlds import brain_of
 
 @pytest.fixture(scope="module")
 def model_of(split):
-    feed, users = RecommenderSpec.parse("als").fit(split.train, 0), np.arange(split.train.shape[0])
+    policy, users = (
+        RecommenderSpec.parse("als").fit(split.train, 0),
+        np.arange(split.train.shape[0]),
+    )
 
     def model_of(memory="both", **session):
         brain = brain_of(split, memory=memory)
-        return BrowsingModel(users, users, brain, SessionSettings(**session), feed)
+        return BrowsingModel(users, users, brain, SessionSettings(**session), policy)
 
     return model_of
 

@@ -14,7 +14,7 @@ import yaml
 
 import recsandbox
 from recsandbox.llm.client import Client
-from recsandbox.llm.request import Answer, Question
+from recsandbox.llm.request import FreeAnswer, Question
 from recsandbox.llm.settings import LLMSettings
 from recsandbox.support.errors import ConfigError, LLMError
 from recsandbox.support.storage import cache_folder
@@ -149,7 +149,7 @@ def test_a_reply_that_trickles_in_meets_the_timeout(run_llm, server):
 
 def test_ctrl_c_does_not_wait_for_calls_in_flight(server):
     client = Client(LLMSettings(model="openai:mock", base_url=server.url))
-    questions = [Question("question", "Why?", str(number), Answer) for number in range(9)]
+    questions = [Question("question", "Why?", str(number), FreeAnswer) for number in range(9)]
     client.ask(questions[:1])
     server.delay, started = 5, time.monotonic()
     threading.Timer(

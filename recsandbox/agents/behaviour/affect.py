@@ -59,7 +59,7 @@ def feel(
     rating: np.ndarray,
     levels: np.ndarray,
     recalled: np.ndarray,
-    temper: np.ndarray,
+    trait_effects: np.ndarray,
     rules: Rules,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each agent's satisfaction, boredom and fatigue, whether it leaves, and which slots it examined.
@@ -70,7 +70,7 @@ def feel(
     emotions, leaves = np.empty((len(agents), 3)), np.empty(len(agents), np.bool_)
     examined = np.zeros(watched.shape, np.bool_)
     for at, user in enumerate(users):
-        patience, restlessness = temper[user, 0], 1 + temper[user, 1]
+        patience, restlessness = trait_effects[user, 0], 1 + trait_effects[user, 1]
         boredom = min(recalled[at, SAMENESS] * restlessness, 1)
         luck, pleasure = mix(mix(key, agents[at]), rounds[at]), 0.0
         for start in range(0, slots, USUAL_PAGE):

@@ -21,7 +21,7 @@ def choose(
     attention: np.ndarray,
     displayed: np.ndarray,
     averages: np.ndarray,
-    sway: np.ndarray,
+    social_weight: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Aligned, watched, rating, p_watch and expected rating, for each agent and slot."""
     aligned, watched = np.zeros(items.shape, np.bool_), np.zeros(items.shape, np.bool_)
@@ -35,7 +35,7 @@ def choose(
                 continue
             luck = mix(mix(key, agents[at]), item)
             # The taste model has learned the true average, so only a change to it sways anyone.
-            nudge = sway[user] * (displayed[at, slot] - averages[item])
+            nudge = social_weight[user] * (displayed[at, slot] - averages[item])
             nudge = 0.0 if np.isnan(nudge) else 4 * nudge / (levels[-1] - levels[0])
             odds = watch_odds[pair, 0] + nudge
             p = 1 / (1 + np.exp(-odds))

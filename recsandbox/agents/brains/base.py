@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from recsandbox.agents.actions import Interview, Page, Reaction, Visitors
+from recsandbox.agents.actions import AgentBatch, Interview, Page, Reaction
 from recsandbox.agents.profile import Profiles
 from recsandbox.agents.settings import AgentSettings, Assumptions
 from recsandbox.data.critique import Critique, contrast
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False)
-class Mind:
+class AgentContext:
     """All that a brain may use. It holds no row of `test`."""
 
     knowledge: Knowledge
@@ -49,7 +49,7 @@ class Mind:
     @cached_property
     def average_ratings(self) -> np.ndarray:
         """What the platform shows beside each item."""
-        return self.knowledge.platform.item_means
+        return self.knowledge.train.item_means
 
 
 class Brain(ABC):
@@ -58,7 +58,7 @@ class Brain(ABC):
     uses_llm = False
     thread_safe = False
 
-    def __init__(self, mind: Mind) -> None:
+    def __init__(self, mind: AgentContext) -> None:
         self.mind = mind
 
     @cached_property
@@ -76,16 +76,16 @@ class Brain(ABC):
         """Judge, watch or skip, and rate each slot; then feel, and go on or leave."""
 
     def critique(
-        self, visitors: Visitors, items: np.ndarray, memory: Memory
+        self, visitors: AgentBatch, items: np.ndarray, memory: Memory
     ) -> Sequence[Critique | None]:
         """What each agent wants changed about its row of `items`; None if the brain could not say."""
         return contrast(self.mind.knowledge.log.catalogue, self.wanted(visitors, memory), items)
 
-    def wanted(self, visitors: Visitors, memory: Memory) -> np.ndarray:
+    def wanted(self, visitors: AgentBatch, memory: Memory) -> np.ndarray:
         """A row of items that stand for what each agent is after: by default, its history."""
         return self.mind.knowledge.log.padded(visitors.user)[:, :200]
 
-    def interview(self, visitors: Visitors, memory: Memory, last: np.ndarray) -> Interview:
+    def interview(self, visitors: AgentBatch, memory: Memory, last: np.ndarray) -> Interview:
         """Rate the system on the way out. `last` holds each agent's last page's emotions.
 
         People judge an experience by its course and by its end, and so does this default.

@@ -15,7 +15,7 @@ from recsandbox.llm.request import Question
 from recsandbox.llm.schemas import chances_of, critique_of, wish_reply, yes_or_no_reply
 
 if TYPE_CHECKING:
-    from recsandbox.agents.brains.prompting import Voice
+    from recsandbox.agents.brains.prompting import PromptBuilder
 
 
 class Critic(Protocol):
@@ -44,9 +44,12 @@ class FittedCritic:
 
 class LLMCritic:
     def __init__(
-        self, voice: "Voice", people: Sequence[str], memories: Sequence[list[str]] | None = None
+        self,
+        prompter: "PromptBuilder",
+        people: Sequence[str],
+        memories: Sequence[list[str]] | None = None,
     ) -> None:
-        self.voice, self.people, self.memories = voice, people, memories
+        self.prompter, self.people, self.memories = prompter, people, memories
         self._chances: dict[tuple[int, int], float] = {}
 
     def score(self, who: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -59,11 +62,11 @@ class LLMCritic:
         questions = (
             replace(
                 self._question("score", yes_or_no_reply(len(new)), person, new),
-                logprobs=self.voice.mind.wording.logprobs,
+                logprobs=self.prompter.mind.wording.logprobs,
             )
             for person, new in batches
         )
-        for (person, new), reply in zip(batches, self.voice.client.ask(questions), strict=True):
+        for (person, new), reply in zip(batches, self.prompter.client.ask(questions), strict=True):
             if reply is not None:
                 self._chances.update(
                     zip(((person, item) for item in new), chances_of(reply), strict=True)
@@ -74,7 +77,7 @@ class LLMCritic:
         )
 
     def critique(self, who: np.ndarray, items: np.ndarray) -> Sequence[Critique | None]:
-        genres = tuple(self.voice.log.catalogue.genre_names)
+        genres = tuple(self.prompter.log.catalogue.genre_names)
         questions = (
             self._question(
                 "critique",
@@ -86,12 +89,17 @@ class LLMCritic:
             )
             for person, row in zip(who.tolist(), items.tolist(), strict=True)
         )
-        return [reply and critique_of(reply) for reply in self.voice.client.ask(questions)]
+        return [reply and critique_of(reply) for reply in self.prompter.client.ask(questions)]
 
     def _question(
         self, kind: str, reply: Any, person: int, items: list[int], **values: Any
     ) -> Question:
-        texts = [self.voice.item(item, in_full=False) for item in items if item >= 0]
-        return self.voice.question(
-            kind, reply, (self.voice.mind.luck,), person=self.people[person], items=texts, **values
+        texts = [self.prompter.item(item, in_full=False) for item in items if item >= 0]
+        return self.prompter.question(
+            kind,
+            reply,
+            (self.prompter.mind.luck,),
+            person=self.people[person],
+            items=texts,
+            **values,
         )

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from recsandbox.agents.actions import Page, Reaction, Visitors
+from recsandbox.agents.actions import AgentBatch, Page, Reaction
 from recsandbox.agents.behaviour import affect, choice, examination
-from recsandbox.agents.brains.base import Brain, Mind
-from recsandbox.agents.taste.model import Taste
+from recsandbox.agents.brains.base import AgentContext, Brain
+from recsandbox.agents.taste.model import TasteModel
 from recsandbox.data.critique import WANTED
 from recsandbox.memory.store import Memory
 from recsandbox.support import draws
@@ -18,16 +18,24 @@ class FittedBrain(Brain):
 
     thread_safe = True
 
-    def __init__(self, mind: Mind) -> None:
+    def __init__(self, mind: AgentContext) -> None:
         super().__init__(mind)
-        knowledge, assumed, lean = mind.knowledge, mind.assumptions, mind.profiles.lean
+        knowledge, assumed, tier_offset = (
+            mind.knowledge,
+            mind.assumptions,
+            mind.profiles.tier_offset,
+        )
         scale = knowledge.scale
-        self.taste = Taste.fit(knowledge, mind.seed)
+        self.taste = TasteModel.fit(knowledge, mind.seed)
         if scale and mind.settings.calibrate and len(knowledge.random_sample):
             self.taste = self.taste.calibrated(knowledge.random_sample, scale)
         self._levels = scale.levels if scale else np.zeros(0)
-        self._sway = assumed.social_effect * (1 - assumed.trait_effect * lean("conformity"))
-        self._temper = assumed.trait_effect * np.stack([lean("activity"), lean("diversity")], 1)
+        self._social_weight = assumed.social_effect * (
+            1 - assumed.trait_effect * tier_offset("conformity")
+        )
+        self._trait_effects = assumed.trait_effect * np.stack(
+            [tier_offset("activity"), tier_offset("diversity")], 1
+        )
         self._rules = affect.Rules(
             *(float(getattr(assumed, name)) for name in affect.Rules._fields)
         )
@@ -38,7 +46,7 @@ class FittedBrain(Brain):
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
         who, assumed = page.visitors, self.mind.assumptions
         recalled = affect.recall(memory.records, who.row, memory.retrieve(who.row, page.items))
-        watch_odds, rating_odds = self.taste.judge(who.user, page.items)
+        watch_odds, rating_odds = self.taste.predict(who.user, page.items)
         shifts = examination.shifts(
             page.number, page.items.shape[1], assumed.fatigue_per_page, assumed.fatigue_effect,
             assumed.position_effect,
@@ -46,11 +54,11 @@ class FittedBrain(Brain):
         aligned, watched, rating, p_watch, expected = choice.choose(
             self._taste_key, who.agent, who.user, page.items, watch_odds, rating_odds,
             self.taste.aligned_above, self._levels, shifts, page.displayed,
-            self.mind.average_ratings, self._sway,
+            self.mind.average_ratings, self._social_weight,
         )  # fmt: skip
         emotions, leaves, examined = affect.feel(
             self._mood_key, who.agent, who.user, who.round, page.number, page.early_exit, aligned,
-            watched, rating, self._levels, recalled, self._temper, self._rules,
+            watched, rating, self._levels, recalled, self._trait_effects, self._rules,
         )  # fmt: skip
         failed = np.zeros(len(leaves), bool)
         return Reaction(
@@ -65,12 +73,12 @@ class FittedBrain(Brain):
             examined=examined,
         )
 
-    def wanted(self, visitors: Visitors, memory: Memory) -> np.ndarray:
+    def wanted(self, visitors: AgentBatch, memory: Memory) -> np.ndarray:
         """Its likeliest items among those that it has heard of, but does not remember being shown."""
         known, users = self.mind.knowledge, visitors.user
         famous = np.argsort(-known.log.popularity, kind="stable")[:HEARD_OF].astype(np.int32)
         items = np.tile(famous, (len(users), 1))
-        odds = self.taste.judge(users, items)[0].reshape(items.shape)
+        odds = self.taste.predict(users, items)[0].reshape(items.shape)
         odds[known.log.find(users[:, None], items) >= 0] = -np.inf
         odds[(items[:, :, None] == memory.items(visitors.row)[:, None]).any(axis=2)] = -np.inf
         best = np.argsort(-odds, axis=1, kind="stable")[:, :WANTED]

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field, create_model
 
-from recsandbox.agents.actions import Interview, Page, Reaction, Visitors
+from recsandbox.agents.actions import AgentBatch, Interview, Page, Reaction
 from recsandbox.agents.behaviour import examination
-from recsandbox.agents.brains.base import Brain, Mind
+from recsandbox.agents.brains.base import AgentContext, Brain
 from recsandbox.agents.brains.critic import LLMCritic
 from recsandbox.agents.brains.fitted import FittedBrain
-from recsandbox.agents.brains.prompting import Voice, number
+from recsandbox.agents.brains.prompting import PromptBuilder, format_number
 from recsandbox.data.critique import Critique
 from recsandbox.llm.request import Phrase, Question, Reply, Sentences
 from recsandbox.memory import records
@@ -49,9 +49,9 @@ class LLMBrain(Brain):
     uses_llm = True
     template = "page"
 
-    def __init__(self, mind: Mind) -> None:
+    def __init__(self, mind: AgentContext) -> None:
         super().__init__(mind)
-        self.voice = Voice(mind)
+        self.prompter = PromptBuilder(mind)
         scale = mind.knowledge.scale
         self._levels = tuple(scale.levels.tolist()) if scale else ()
 
@@ -65,44 +65,44 @@ class LLMBrain(Brain):
         seen = page.number * page.items.shape[1]
         did.emotions[:, 2] = examination.fatigue(self.mind.assumptions.fatigue_per_page, seen)
         did.feelings, did.failed[:] = np.full(page.items.shape, "", object), True
-        asked = np.flatnonzero(self.voice.meet(who.user)).tolist()
+        asked = np.flatnonzero(self.prompter.meet(who.user)).tolist()
         strongest = strength.max(axis=1)
         questions = (self._question(page, at, did, memory, strongest[at]) for at in asked)
-        for at, reply in zip(asked, self.voice.client.ask(questions), strict=True):
+        for at, reply in zip(asked, self.prompter.client.ask(questions), strict=True):
             if reply is not None:
                 self._take(page, at, reply, did)
         return did
 
     def critique(
-        self, visitors: Visitors, items: np.ndarray, memory: Memory
+        self, visitors: AgentBatch, items: np.ndarray, memory: Memory
     ) -> Sequence[Critique | None]:
         met, strength = (
-            self.voice.meet(visitors.user),
+            self.prompter.meet(visitors.user),
             memory.retrieve(visitors.row, items).max(axis=1),
         )
-        people = [self.voice.profiles[user] or "" for user in visitors.user.tolist()]
+        people = [self.prompter.profiles[user] or "" for user in visitors.user.tolist()]
         recalled = [
-            self.voice.memories(memory, row, each, 3, 2)
+            self.prompter.memories(memory, row, each, 3, 2)
             for row, each in zip(visitors.row, strength, strict=True)
         ]
         said = iter(
-            LLMCritic(self.voice, people, recalled).critique(np.flatnonzero(met), items[met])
+            LLMCritic(self.prompter, people, recalled).critique(np.flatnonzero(met), items[met])
         )
         return [next(said) if known else None for known in met]
 
-    def interview(self, visitors: Visitors, memory: Memory, last: np.ndarray) -> Interview:
-        asked = np.flatnonzero(self.voice.meet(visitors.user)).tolist()
+    def interview(self, visitors: AgentBatch, memory: Memory, last: np.ndarray) -> Interview:
+        asked = np.flatnonzero(self.prompter.meet(visitors.user)).tolist()
         questions = (self._exit_question(visitors, at, memory, last[at, 0]) for at in asked)
         satisfaction = np.full(len(last), np.nan)
         answers, reflections = [""] * len(last), [""] * len(last)
-        for at, reply in zip(asked, self.voice.client.ask(questions), strict=True):
+        for at, reply in zip(asked, self.prompter.client.ask(questions), strict=True):
             if reply is not None:
                 satisfaction[at], answers[at], reflections[at] = (
                     reply.satisfaction,
                     reply.reason,
                     reply.reflection,
                 )
-        profiles = [self.voice.profiles[user] or "" for user in visitors.user.tolist()]
+        profiles = [self.prompter.profiles[user] or "" for user in visitors.user.tolist()]
         return Interview(satisfaction, answers, reflections, profiles)
 
     def _question(
@@ -112,21 +112,21 @@ class LLMBrain(Brain):
         slots = [
             self._slot(page, at, slot, did) for slot in np.flatnonzero(page.items[at] >= 0).tolist()
         ]
-        return self.voice.question(
+        return self.prompter.question(
             self.template,
             page_reply(len(slots), self.template == "page", self._levels),
             asker=(self.mind.luck, who.agent[at], who.round[at]),
             length=len(slots) / 4,
-            profile=self.voice.profiles[who.user[at]],
-            memories=self.voice.memories(memory, who.row[at], strength, facts=3, feelings=2),
+            profile=self.prompter.profiles[who.user[at]],
+            memories=self.prompter.memories(memory, who.row[at], strength, facts=3, feelings=2),
             page=page.number[at],
             tired=did.emotions[at, 2] > 0.35,
             items=slots,
         )
 
     def _slot(self, page: Page, at: int, slot: int, did: Reaction) -> dict[str, Any]:
-        text = self.voice.item(page.items[at, slot])
-        return {"text": text, "average": number(page.displayed[at, slot])}
+        text = self.prompter.item(page.items[at, slot])
+        return {"text": text, "average": format_number(page.displayed[at, slot])}
 
     def _take(self, page: Page, at: int, reply: Any, did: Reaction) -> None:
         assert did.feelings is not None
@@ -140,7 +140,7 @@ class LLMBrain(Brain):
         did.emotions[at, :2] = (reply.mood - 1) / 9, reply.bored
         did.leaves[at], did.failed[at] = reply.leave, False
 
-    def _exit_question(self, who: Visitors, at: int, memory: Memory, mood: float) -> Question:
+    def _exit_question(self, who: AgentBatch, at: int, memory: Memory, mood: float) -> Question:
         row = who.row[at]
         stored = memory.records.fields[row]
         # The round's most important memories, and of equals the latest.
@@ -149,12 +149,12 @@ class LLMBrain(Brain):
             + stored[:, records.IMPORTANCE]
             + stored[:, records.PAGE] / 1000
         )
-        return self.voice.question(
+        return self.prompter.question(
             "interview",
             ExitInterview,
             asker=(self.mind.luck, who.agent[at], who.round[at]),
-            profile=self.voice.profiles[who.user[at]],
-            memories=self.voice.memories(memory, row, weight, facts=3, feelings=5),
+            profile=self.prompter.profiles[who.user[at]],
+            memories=self.prompter.memories(memory, row, weight, facts=3, feelings=5),
             pages=memory.records.clock[row, records.PAGE],
             mood=round(1 + 9 * mood),
         )
@@ -163,7 +163,7 @@ class LLMBrain(Brain):
 class HybridBrain(LLMBrain):
     template = "feel"
 
-    def __init__(self, mind: Mind) -> None:
+    def __init__(self, mind: AgentContext) -> None:
         super().__init__(mind)
         self.fitted = FittedBrain(mind)
 
@@ -171,9 +171,9 @@ class HybridBrain(LLMBrain):
         return self.fitted.react(page, memory, max_pages)
 
     def _slot(self, page: Page, at: int, slot: int, did: Reaction) -> dict[str, Any]:
-        text = self.voice.item(page.items[at, slot], in_full=False)
+        text = self.prompter.item(page.items[at, slot], in_full=False)
         return {
             "text": text,
             "watched": did.watched[at, slot],
-            "rating": number(did.rating[at, slot]),
+            "rating": format_number(did.rating[at, slot]),
         }

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from recsandbox.agents.brains.base import Mind
+from recsandbox.agents.brains.base import AgentContext
 from recsandbox.llm.prompts import Prompts
 from recsandbox.llm.request import Question, Reply, Sentences
 from recsandbox.memory.records import FACT, KIND
@@ -22,8 +22,8 @@ class Persona(Reply):
     taste: Sentences
 
 
-class Voice:
-    def __init__(self, mind: Mind) -> None:
+class PromptBuilder:
+    def __init__(self, mind: AgentContext) -> None:
         self.mind, self.client = mind, mind.llm()
         self.prompts = Prompts(mind.wording.prompts)
         self.log, self.scale = mind.knowledge.log, mind.knowledge.scale
@@ -34,7 +34,7 @@ class Voice:
         self, kind: str, reply: type[Reply], asker: Iterable[int], length: float = 1, **values: Any
     ) -> Question:
         ends = ("low", "high", "liked_above")
-        scale = self.scale and {end: number(getattr(self.scale, end)) for end in ends}
+        scale = self.scale and {end: format_number(getattr(self.scale, end)) for end in ends}
         parts = self.prompts.render(kind, noun=self.log.catalogue.noun, scale=scale, **values)
         return Question(kind, *parts, reply, tuple(map(int, asker)), max(length, 1))
 
@@ -81,10 +81,10 @@ class Voice:
         items, ratings = self.log.item[rows], self.log.rating[rows]
         sample = np.argsort(draws.mix(draws.mix(0, user), items))[:PERSONA_SAMPLE]
         return [
-            {"text": self.item(items[at], in_full=False), "rating": number(ratings[at])}
+            {"text": self.item(items[at], in_full=False), "rating": format_number(ratings[at])}
             for at in sample
         ]
 
 
-def number(value: float) -> str:
+def format_number(value: float) -> str:
     return "" if isnan(value) else f"{round(value, 1) if abs(value) > 1 else value:g}"

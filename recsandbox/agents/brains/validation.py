@@ -5,29 +5,29 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from recsandbox.agents.actions import Interview, Page, Reaction, Visitors
-from recsandbox.agents.brains.base import Brain, Mind
+from recsandbox.agents.actions import AgentBatch, Interview, Page, Reaction
+from recsandbox.agents.brains.base import AgentContext, Brain
 from recsandbox.data.critique import Critique
 from recsandbox.memory.store import Memory
 from recsandbox.support.errors import RecsandboxError
-from recsandbox.support.plugins import blame
+from recsandbox.support.plugins import describe_user_error
 
 
 class CheckedBrain(Brain):
-    def __init__(self, kind: type[Brain], mind: Mind) -> None:
+    def __init__(self, kind: type[Brain], mind: AgentContext) -> None:
         super().__init__(mind)
         self.name, self.uses_llm = kind.__name__, kind.uses_llm
         ratings = mind.knowledge.log.rating
         self._rating_range = np.fmin.reduce(ratings), np.fmax.reduce(ratings)
-        with self._blamed("__init__(self, mind)"):
+        with self._calling("__init__(self, mind)"):
             self.inner = kind(mind)
             self.item_vectors = self.inner.item_vectors
 
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
-        with self._blamed("react"):
+        with self._calling("react"):
             did = self.inner.react(page, memory, max_pages)
         if not isinstance(did, Reaction):
-            raise self._fault(
+            raise self._error(
                 "returned no Reaction. Start from Reaction.blank(page), and return it."
             )
         slots, agents = page.items.shape, (len(page.items),)
@@ -42,9 +42,9 @@ class CheckedBrain(Brain):
         for name, (shape, kind) in (kinds | numbers).items():
             values = np.asarray(getattr(did, name))
             if values.shape != shape:
-                raise self._fault(f"gave `{name}` the shape {values.shape}. Make it {shape}.")
+                raise self._error(f"gave `{name}` the shape {values.shape}. Make it {shape}.")
             if kind is bool and not np.isin(values, (0, 1)).all():
-                raise self._fault(
+                raise self._error(
                     f"gave `{name}` values other than True and False. Draw them from your chances."
                 )
             setattr(did, name, values.astype(kind))
@@ -59,31 +59,31 @@ class CheckedBrain(Brain):
             )
         return did
 
-    def interview(self, visitors: Visitors, memory: Memory, last: np.ndarray) -> Interview:
-        with self._blamed("interview"):
+    def interview(self, visitors: AgentBatch, memory: Memory, last: np.ndarray) -> Interview:
+        with self._calling("interview"):
             said = self.inner.interview(visitors, memory, last)
             scores = np.asarray(said.satisfaction, dtype=float).reshape(len(last))
         self._within("satisfaction", scores[~np.isnan(scores)], 1, 10)
         return said
 
     def critique(
-        self, visitors: Visitors, items: np.ndarray, memory: Memory
+        self, visitors: AgentBatch, items: np.ndarray, memory: Memory
     ) -> Sequence[Critique | None]:
-        with self._blamed("critique"):
+        with self._calling("critique"):
             return self.inner.critique(visitors, items, memory)
 
     def _within(self, what: str, values: np.ndarray, low: float, high: float) -> None:
         if len(wrong := values[~((values >= low) & (values <= high))]):
-            raise self._fault(f"gave {wrong[0]:g} for {what}. Keep it from {low:g} to {high:g}.")
+            raise self._error(f"gave {wrong[0]:g} for {what}. Keep it from {low:g} to {high:g}.")
 
-    def _fault(self, what: str) -> RecsandboxError:
+    def _error(self, what: str) -> RecsandboxError:
         return RecsandboxError(f"The brain {self.name} {what}")
 
     @contextmanager
-    def _blamed(self, doing: str) -> Iterator[None]:
+    def _calling(self, doing: str) -> Iterator[None]:
         try:
             yield
         except RecsandboxError:
             raise
         except Exception as error:
-            raise self._fault(f"failed in {doing} with {blame(error)}") from error
+            raise self._error(f"failed in {doing} with {describe_user_error(error)}") from error

@@ -21,12 +21,12 @@ Pair = tuple[np.ndarray, np.ndarray]
 BANDS = (0, 4, 12, 24, 48)
 """The spectrum is cut at these ranks, so that broad and fine tastes can be weighed apart."""
 SCALE_PAIRS = 50_000
-ERAS = 16
-SITTING = 16
+TIME_BINS = 16
+WINDOW = 16
 """How many consecutive interactions count as having happened together."""
 
 
-class Signals(NamedTuple):
+class Features(NamedTuple):
     user_vectors: np.ndarray
     item_vectors: np.ndarray
     edges: np.ndarray
@@ -36,9 +36,9 @@ class Signals(NamedTuple):
 
 
 @kernel
-def read(signals: Signals, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """One row of signals for each item in each user's row of `items`."""
-    user_vectors, item_vectors, edges, user_numbers, item_numbers = signals
+def read(features: Features, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """One row of features for each item in each user's row of `items`."""
+    user_vectors, item_vectors, edges, user_numbers, item_numbers = features
     products, own = len(edges) - 1, user_numbers.shape[1]
     rows = np.empty((items.size, products + own + item_numbers.shape[1]), dtype=np.float32)
     for at, user in enumerate(users):
@@ -56,8 +56,8 @@ def read(signals: Signals, users: np.ndarray, items: np.ndarray) -> np.ndarray:
     return rows
 
 
-def learn(log: Log, scale: Scale | None, by_time: bool, seed: int) -> Signals:
-    """Its constants only shape signals that a network then weighs, and results barely move with them."""
+def learn(log: Log, scale: Scale | None, by_time: bool, seed: int) -> Features:
+    """Its constants only shape features that a network then weighs, and results barely move with them."""
     vectors = linalg.spectrum(linalg.degree_scaled(log.matrix, 0.5, 0.25), BANDS[-1], seed)
     content = _content(log)
     popularity = np.log1p(log.popularity / max(len(log), 1) * log.shape[1] * 10)
@@ -71,20 +71,20 @@ def learn(log: Log, scale: Scale | None, by_time: bool, seed: int) -> Signals:
         ratings = 4 * scale.unit(log.rating)
         ratings = np.nan_to_num(ratings - np.nanmean(ratings))
         user_bias, item_bias = _biases(log, ratings)
-        surprise = ratings - user_bias[log.user] - item_bias[log.item]
+        residual = ratings - user_bias[log.user] - item_bias[log.item]
         user_numbers += [user_bias, _user_means(log, item_bias)]
-        user_numbers += [mean_by(log.user, surprise**2 - surprise.var(), log.shape[0], 5)]
+        user_numbers += [mean_by(log.user, residual**2 - residual.var(), log.shape[0], 5)]
         item_numbers += [
             item_bias,
-            mean_by(log.item, surprise**2 - surprise.var(), log.shape[1], 5),
+            mean_by(log.item, residual**2 - residual.var(), log.shape[1], 5),
         ]
         levels = scale.level_of(log.rating)
         habits = [levels == 0, levels == len(scale.levels) - 1, levels % 2 == 0]
         user_numbers += [
             mean_by(log.user, habit - habit.mean(), log.shape[0], 5) for habit in habits
         ]
-        pairs += _opinions(log, surprise, vectors, content, item_bias, popularity)
-    found = Signals(
+        pairs += _opinions(log, residual, vectors, content, item_bias, popularity)
+    found = Features(
         np.ascontiguousarray(np.hstack([users for users, _ in pairs], dtype=np.float32)),
         np.ascontiguousarray(np.hstack([items for _, items in pairs], dtype=np.float32)),
         np.cumsum([0] + [users.shape[1] for users, _ in pairs]),
@@ -95,15 +95,15 @@ def learn(log: Log, scale: Scale | None, by_time: bool, seed: int) -> Signals:
     return found
 
 
-def _standardise(signals: Signals, log: Log, seed: int) -> None:
-    """Signals grow with the log. On a common scale, what is learned on slices holds for the whole."""
+def _standardise(features: Features, log: Log, seed: int) -> None:
+    """Features grow with the log. On a common scale, what is learned on slices holds for the whole."""
     rng = np.random.default_rng(seed)
     users, items = rng.choice(log.user, SCALE_PAIRS), rng.choice(log.item, (SCALE_PAIRS, 1))
-    sample = read(signals, users, items)
-    products, own = len(signals.edges) - 1, signals.user_numbers.shape[1]
+    sample = read(features, users, items)
+    products, own = len(features.edges) - 1, features.user_numbers.shape[1]
     sizes = np.sqrt(np.square(sample[:, :products]).mean(axis=0))
-    signals.user_vectors[:] /= np.repeat(np.maximum(sizes, 1e-6), np.diff(signals.edges))
-    signals.user_numbers[:] -= sample[:, products : products + own].mean(axis=0)
+    features.user_vectors[:] /= np.repeat(np.maximum(sizes, 1e-6), np.diff(features.edges))
+    features.user_numbers[:] -= sample[:, products : products + own].mean(axis=0)
 
 
 def _user_means(log: Log, item_values: np.ndarray) -> np.ndarray:
@@ -117,18 +117,18 @@ def _item_means(log: Log, user_values: np.ndarray) -> np.ndarray:
 
 
 def _content(log: Log) -> list[np.ndarray]:
-    """Items × genres and items × eras of release, each row adding up to 1 or to nothing."""
+    """Items × genres and items × time_bins of release, each row adding up to 1 or to nothing."""
     genres, years = log.catalogue.genres, log.catalogue.years
     dated = years[log.item][~np.isnan(years[log.item])]
-    eras = _eras(years, dated) if len(dated) else genres[:, :0]
-    return [genres / np.maximum(genres.sum(axis=1, keepdims=True), 1), eras]
+    time_bins = _time_bins(years, dated) if len(dated) else genres[:, :0]
+    return [genres / np.maximum(genres.sum(axis=1, keepdims=True), 1), time_bins]
 
 
-def _eras(moments: np.ndarray, population: np.ndarray) -> np.ndarray:
-    """Each moment spread over the two nearest of `ERAS` quantiles of the population."""
-    knots = np.quantile(population, np.linspace(0, 1, ERAS))
-    position = np.interp(moments, knots, np.arange(ERAS))
-    return np.nan_to_num(np.maximum(1 - np.abs(position[:, None] - np.arange(ERAS)), 0))
+def _time_bins(moments: np.ndarray, population: np.ndarray) -> np.ndarray:
+    """Each moment spread over the two nearest of `TIME_BINS` quantiles of the population."""
+    knots = np.quantile(population, np.linspace(0, 1, TIME_BINS))
+    position = np.interp(moments, knots, np.arange(TIME_BINS))
+    return np.nan_to_num(np.maximum(1 - np.abs(position[:, None] - np.arange(TIME_BINS)), 0))
 
 
 def _lift(choices: sparse.csr_matrix, flags: np.ndarray) -> Pair:
@@ -154,30 +154,30 @@ def _collaborative(log: Log, vectors: np.ndarray, seed: int) -> Iterator[Pair]:
 
 
 def _recent(log: Log, vectors: np.ndarray, content: list[np.ndarray], seed: int) -> Iterator[Pair]:
-    """What the user chose last, what tends to be chosen along with that, and what was in vogue."""
-    age = log.activity[log.user] - 1 - log.places(by_time=True)
-    sitting = np.unique(
-        log.user * (age.max() + 1).astype(np.int64) + age // SITTING, return_inverse=True
+    """What the user chose last, what tends to be chosen along with that, and what was in trend."""
+    age = log.activity[log.user] - 1 - log.rank_within_user(by_time=True)
+    window = np.unique(
+        log.user * (age.max() + 1).astype(np.int64) + age // WINDOW, return_inverse=True
     )[1]
-    sittings = sparse.csr_matrix(
-        (log.matrix.data, (sitting, log.item)), (sitting.max() + 1, log.shape[1])
+    windows = sparse.csr_matrix(
+        (log.matrix.data, (window, log.item)), (window.max() + 1, log.shape[1])
     )
-    together = linalg.spectrum(linalg.degree_scaled(sittings, 0.5, 0.25), 64, seed)
+    together = linalg.spectrum(linalg.degree_scaled(windows, 0.5, 0.25), 64, seed)
     last_few = log.weighted(np.exp(-age / 5.0))
     last_quarter = log.weighted(np.exp(-age / (5 + log.activity[log.user] / 4)))
     yield from _bands(log, last_few, together, (0, 16, 64))
     yield from _bands(log, last_quarter, together, (0, 16, 64))
     yield from (_lift(last_few, flags) for flags in content)
-    eras = _eras(log.time, log.time)
-    vogue, _ = _lift(
+    time_bins = _time_bins(log.time, log.time)
+    trend, _ = _lift(
         sparse.csr_matrix(
             (log.matrix.data, (log.item, np.arange(len(log)))), (log.shape[1], len(log))
         ),
-        eras,
+        time_bins,
     )
-    now = np.zeros((log.shape[0], ERAS))
-    now[log.user[age == 0]] = eras[age == 0]
-    yield now, vogue
+    now = np.zeros((log.shape[0], TIME_BINS))
+    now[log.user[age == 0]] = time_bins[age == 0]
+    yield now, trend
     lateness = age / log.activity[log.user]
     yield (
         np.ones((log.shape[0], 1)),
@@ -195,14 +195,14 @@ def _biases(log: Log, ratings: np.ndarray) -> Pair:
 
 def _opinions(
     log: Log,
-    surprise: np.ndarray,
+    residual: np.ndarray,
     vectors: np.ndarray,
     content: list[np.ndarray],
     item_bias: np.ndarray,
     popularity: np.ndarray,
 ) -> Iterator[Pair]:
     """What predicts the part of a rating that the user's and the item's means leave over."""
-    by_user = log.weighted(surprise.astype(np.float32))
+    by_user = log.weighted(residual.astype(np.float32))
     by_item = by_user.T.tocsr()
     audience = linalg.unit_rows(vectors[:, 1:17])
     described = np.hstack(

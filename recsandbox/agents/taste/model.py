@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from recsandbox.agents.taste import features
-from recsandbox.agents.taste.features import Signals
+from recsandbox.agents.taste.features import Features
 from recsandbox.agents.taste.network import Network
 from recsandbox.data.log import Log
 from recsandbox.data.scale import Scale
@@ -19,17 +19,17 @@ FEWEST_ROWS = 50
 
 
 @dataclass(eq=False)
-class Taste:
-    signals: Signals
+class TasteModel:
+    features: Features
     watch: Network
     rate: Network
     aligned_above: np.ndarray
     """For each user, the log-odds above which an item is their kind of thing."""
-    drift: float
+    popularity_weight: float
     """The share of choices that follow popularity alone."""
-    appetite: np.ndarray
+    activity_rate: np.ndarray
     popularity: np.ndarray
-    """A user's appetite times an item's popularity is the chance from popularity alone."""
+    """A user's activity_rate times an item's popularity is the chance from popularity alone."""
 
     @classmethod
     def fit(cls, knowledge: Knowledge, seed: int) -> Self:
@@ -51,11 +51,11 @@ class Taste:
         popularity = log.popularity + 0.5
         unseen = log.activity * (1 - knowledge.known_share) / knowledge.known_share
         return cls(
-            Signals(*(arrays[f"signals.{field}"] for field in Signals._fields)),
+            Features(*(arrays[f"features.{field}"] for field in Features._fields)),
             Network(*(arrays[f"watch.{field}"] for field in Network._fields)),
             Network(*(arrays[f"rate.{field}"] for field in Network._fields)),
             arrays["aligned_above"],
-            float(arrays["drift"]),
+            float(arrays["popularity_weight"]),
             unseen / np.maximum(popularity.sum() - log.matrix @ popularity, 1),
             popularity,
         )
@@ -64,33 +64,39 @@ class Taste:
         """With ratings corrected by those of some randomly assigned items."""
         from recsandbox.agents.taste import debiasing
 
-        _, logits = self.judge(sample.user, sample.item[:, None])
+        _, logits = self.predict(sample.user, sample.item[:, None])
         return replace(
             self, rate=debiasing.corrected(self.rate, logits, scale.level_of(sample.rating))
         )
 
-    def judge(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def predict(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log-odds of watching, and a logit for each rating, for each user's row of items."""
-        found = features.read(self.signals, users, items)
+        found = features.read(self.features, users, items)
         odds = self.watch(found)
-        if self.drift:
-            _hedge(odds, users, items, self.appetite, self.popularity, self.drift)
+        if self.popularity_weight:
+            mix_with_popularity(
+                odds, users, items, self.activity_rate, self.popularity, self.popularity_weight
+            )
         return odds, self.rate(found)
 
 
 @kernel
-def _hedge(
+def mix_with_popularity(
     odds: np.ndarray,
     users: np.ndarray,
     items: np.ndarray,
-    appetite: np.ndarray,
+    activity_rate: np.ndarray,
     popularity: np.ndarray,
-    drift: float,
+    popularity_weight: float,
 ) -> None:
     for at, user in enumerate(users):
         for slot in range(items.shape[1]):
-            pair, plain = at * items.shape[1] + slot, appetite[user] * popularity[items[at, slot]]
+            pair, plain = (
+                at * items.shape[1] + slot,
+                activity_rate[user] * popularity[items[at, slot]],
+            )
             chance = np.float32(
-                (1 - drift) / (1 + np.exp(-odds[pair, 0])) + drift * min(plain, 0.9)
+                (1 - popularity_weight) / (1 + np.exp(-odds[pair, 0]))
+                + popularity_weight * min(plain, 0.9)
             )
             odds[pair, 0] = np.log(chance / (np.float32(1) - chance))

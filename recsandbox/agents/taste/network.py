@@ -1,4 +1,4 @@
-"""A small neural network that weighs the signals: trained by torch, then held as plain arrays."""
+"""A small neural network that weighs the features: trained by torch, then held as plain arrays."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,13 +22,13 @@ class Network(NamedTuple):
     second: np.ndarray
     third: np.ndarray
 
-    def __call__(self, signals: np.ndarray) -> np.ndarray:
-        return forward(self, signals)
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        return forward(self, features)
 
 
 @kernel
-def forward(network: Network, signals: np.ndarray) -> np.ndarray:
-    hidden = _layer(_layer(signals, network.first, 0.0), network.second, 0.0)
+def forward(network: Network, features: np.ndarray) -> np.ndarray:
+    hidden = _layer(_layer(features, network.first, 0.0), network.second, 0.0)
     return _layer(hidden, network.third, -np.inf)
 
 
@@ -59,7 +59,7 @@ def _layer(inputs: np.ndarray, weights: np.ndarray, floor: float) -> np.ndarray:
 
 
 def train(
-    signals: np.ndarray,
+    features: np.ndarray,
     loss: "Callable[[Tensor, Tensor], Tensor]",
     start: np.ndarray,
     steps: int,
@@ -72,14 +72,14 @@ def train(
 
     from recsandbox.support.torch_utils import repeatable
 
-    mean, spread = signals.mean(axis=0), signals.std(axis=0)
+    mean, spread = features.mean(axis=0), features.std(axis=0)
     gain = 1 / np.maximum(spread, 0.05)  # a signal that barely varies is noise, not to be blown up
-    inputs = torch.from_numpy((signals - mean) * gain)
+    inputs = torch.from_numpy((features - mean) * gain)
     # A small log would be learned by heart in the full number of steps.
     batch = int(np.clip(len(inputs) / 16, 64, LARGEST_BATCH))
     steps = int(np.clip(MOST_PASSES * len(inputs) / batch, 20, steps))
     with repeatable(seed):
-        sizes = (signals.shape[1], *HIDDEN, len(start))
+        sizes = (features.shape[1], *HIDDEN, len(start))
         layers = [nn.Linear(sizes[at], sizes[at + 1]) for at in range(3)]
         layers[2].bias.data = torch.tensor(start, dtype=torch.float32)
         model = nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])

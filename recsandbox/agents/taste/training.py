@@ -12,7 +12,7 @@ from recsandbox.data.split import Knowledge
 from recsandbox.support.storage import Arrays
 
 LEVEL_PAIRS = 1_500_000
-DRIFT = 0.2
+POPULARITY_WEIGHT = 0.2
 """Where tastes drift, slices of the past make the future look more predictable than it is. Leaving
 this share to popularity alone gave the best log-loss on development splits of three MovieLens sets."""
 MIXES = (1, 2, 3, 9)
@@ -24,14 +24,16 @@ def fit(knowledge: Knowledge, seed: int) -> Arrays:
     watch = _fit_watching(found, knowledge, seed)
     rate = _fit_rating(found, knowledge, seed)
     learned = features.learn(knowledge.log, knowledge.scale, knowledge.by_time, seed)
-    _keep_in_range(learned, found.signals)
+    _keep_in_range(learned, found.features)
     base_odds = _base_odds(knowledge)
-    lift = watch(found.signals)[:, 0] - base_odds[found.user]
+    lift = watch(found.features)[:, 0] - base_odds[found.user]
     shift = _level(watch, learned, knowledge, seed)
     watch.third[-1] += shift
     arrays = {"aligned_above": base_odds + _threshold(lift, found)}
-    arrays["drift"] = np.array(_drift(knowledge, learned) if knowledge.by_time else 0.0)
-    for name, part in (("signals", learned), ("watch", watch), ("rate", rate)):
+    arrays["popularity_weight"] = np.array(
+        _popularity_weight(knowledge, learned) if knowledge.by_time else 0.0
+    )
+    for name, part in (("features", learned), ("watch", watch), ("rate", rate)):
         arrays |= {f"{name}.{field}": array for field, array in part._asdict().items()}
     return arrays
 
@@ -51,14 +53,14 @@ def _fit_watching(found: Examples, knowledge: Knowledge, seed: int) -> network.N
         return functional.binary_cross_entropy_with_logits(in_slice + sampling[rows], chosen[rows])
 
     start = np.median(_base_odds(knowledge), keepdims=True)
-    return network.train(found.signals, loss, start, steps=2000, decay=0.02, seed=seed)
+    return network.train(found.features, loss, start, steps=2000, decay=0.02, seed=seed)
 
 
 def _fit_rating(found: Examples, knowledge: Knowledge, seed: int) -> network.Network:
     """A logit for each level of the scale."""
     scale, rated = knowledge.scale, ~np.isnan(found.rating)
     if scale is None or not rated.any():
-        sizes = (found.signals.shape[1], *network.HIDDEN, len(scale.levels) if scale else 0)
+        sizes = (found.features.shape[1], *network.HIDDEN, len(scale.levels) if scale else 0)
         layers = (np.zeros((sizes[at] + 1, sizes[at + 1]), np.float32) for at in range(3))
         return network.Network(*layers)
     levels = scale.level_of(found.rating[rated])
@@ -68,24 +70,24 @@ def _fit_rating(found: Examples, knowledge: Knowledge, seed: int) -> network.Net
         return functional.cross_entropy(outputs, target[rows])
 
     start = np.log(np.bincount(levels, minlength=len(scale.levels)) + 0.5) - np.log(len(levels))
-    return network.train(found.signals[rated], loss, start, steps=600, decay=0.3, seed=seed)
+    return network.train(found.features[rated], loss, start, steps=600, decay=0.3, seed=seed)
 
 
-def _drift(knowledge: Knowledge, learned: features.Signals) -> float:
+def _popularity_weight(knowledge: Knowledge, learned: features.Features) -> float:
     """Tastes drift if a user's consecutive items are more alike than any two of theirs."""
     log, vectors = knowledge.log, linalg.unit_rows(learned.item_vectors[:, 1 : features.BANDS[-1]])
 
     def likeness(by_time: bool) -> float:
         items = np.empty_like(log.item)
-        items[log.starts[log.user] + log.places(by_time, seed=1)] = log.item
+        items[log.starts[log.user] + log.rank_within_user(by_time, seed=1)] = log.item
         rows = np.flatnonzero(np.diff(log.user) == 0)[:: 1 + len(log) // LEVEL_PAIRS]
         return float((vectors[items[rows]] * vectors[items[rows + 1]]).sum(axis=1).mean())
 
     excess = likeness(by_time=True) - likeness(by_time=False)
-    return DRIFT * float(np.clip(excess / 0.05, 0, 1))
+    return POPULARITY_WEIGHT * float(np.clip(excess / 0.05, 0, 1))
 
 
-def _keep_in_range(learned: features.Signals, seen: np.ndarray) -> None:
+def _keep_in_range(learned: features.Features, seen: np.ndarray) -> None:
     """The whole log has larger counts than any slice had, and the networks must not extrapolate."""
     start = len(learned.edges) - 1
     for numbers in (learned.user_numbers, learned.item_numbers):
@@ -95,11 +97,11 @@ def _keep_in_range(learned: features.Signals, seen: np.ndarray) -> None:
 
 
 def _level(
-    watch: network.Network, learned: features.Signals, knowledge: Knowledge, seed: int
+    watch: network.Network, learned: features.Features, knowledge: Knowledge, seed: int
 ) -> float:
     """The shift in log-odds at which agents expect as many unseen rows as the split's shares imply.
 
-    The final signals rest on more rows than those of any slice did, which would inflate every chance.
+    The final features rest on more rows than those of any slice did, which would inflate every chance.
     """
     log, known = knowledge.log, knowledge.known_share
     everyone = np.argsort(log.activity, kind="stable").astype(np.int32)

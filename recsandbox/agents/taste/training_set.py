@@ -20,7 +20,7 @@ NEGATIVES = 10
 
 @dataclass
 class Examples:
-    signals: np.ndarray
+    features: np.ndarray
     user: np.ndarray
     chosen: np.ndarray
     rating: np.ndarray
@@ -71,7 +71,7 @@ def collect(knowledge: Knowledge, seed: int) -> Examples:
 def _slices(knowledge: Knowledge, rng: np.random.Generator, seed: int) -> Iterator[tuple[Log, Log]]:
     """Visible and hidden parts, cut the way the split was cut."""
     log, share = knowledge.log, slice_share(knowledge)
-    places = log.places(knowledge.by_time, seed + 1) + rng.random(log.shape[0])[log.user]
+    places = log.rank_within_user(knowledge.by_time, seed + 1) + rng.random(log.shape[0])[log.user]
     along = places / log.activity[log.user]
     if knowledge.by_time:
         for end in TIME_SLICE_ENDS:

@@ -6,12 +6,12 @@ import pandas as pd
 from recsandbox.data.catalogue import Catalogue
 from recsandbox.data.log import Log
 from recsandbox.data.readers import parsing
-from recsandbox.data.readers.detect import Tables
+from recsandbox.data.readers.detect import RawTables
 from recsandbox.support.errors import DataError
 
 
 def build_logs(
-    tables: Tables, noun: str | None, date_format: str | None, notes: list[str]
+    tables: RawTables, noun: str | None, date_format: str | None, notes: list[str]
 ) -> dict[str, Log]:
     """One log for each table. Users are those of the first; items are those of any."""
     parts = {part: _with_ids(table, notes) for part, table in tables.logs.items()}
@@ -127,7 +127,7 @@ def _joiner(mark: str) -> object:
     return lambda cell: mark.join(map(str, cell)) if isinstance(cell, list | np.ndarray) else cell
 
 
-def _noun(tables: Tables) -> str:
+def _noun(tables: RawTables) -> str:
     read = [table for table in (*tables.logs.values(), tables.items) if table is not None]
     words = " ".join(str(table.attrs) for table in read).lower()
     if any(sign in words for sign in ("movie", "ratings.dat", "u.data")):

@@ -32,7 +32,7 @@ _ML_100K_GENRES = (
 
 
 @dataclass
-class Tables:
+class RawTables:
     """A data set as it was read: one log or its ready-made parts, and perhaps an item table."""
 
     logs: dict[str, pd.DataFrame]
@@ -42,12 +42,12 @@ class Tables:
 
 def read_tables(
     source: Path | pd.DataFrame, items: Path | pd.DataFrame | None, columns: Mapping[str, str]
-) -> Tables:
+) -> RawTables:
     if isinstance(source, Path) and coat.is_coat(source):
-        return Tables(*coat.read_coat(source), test_is_random=True)
+        return RawTables(*coat.read_coat(source), test_is_random=True)
     logs, found = ({"all": source}, None) if isinstance(source, pd.DataFrame) else _locate(source)
     item_source = found if items is None else items
-    return Tables(
+    return RawTables(
         {part: _read_log(file, columns) for part, file in logs.items()},
         None if item_source is None else _read_items(item_source, columns),
     )

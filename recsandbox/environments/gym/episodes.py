@@ -25,7 +25,7 @@ class Episodes:
     ) -> None:
         nobody = np.zeros(count, int)
         self.model = BrowsingModel(nobody, nobody, brain, session)
-        self.users, self.reward, self.log = users, reward, brain.mind.knowledge.platform
+        self.users, self.reward, self.log = users, reward, brain.mind.knowledge.train
         self.held_out = held_out
         self.last = np.zeros((count, 3, session.page_size), np.float32)
         """The last page's items, whether each was watched, and its rating or 0."""

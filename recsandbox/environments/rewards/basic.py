@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from recsandbox.agents.actions import Page, Reaction
-from recsandbox.agents.brains.base import Mind
+from recsandbox.agents.brains.base import AgentContext
 from recsandbox.environments.rewards.gated import Case, Stack, gated
 from recsandbox.support.errors import ConfigError, suggest
 
@@ -15,7 +15,7 @@ Reward = Callable[[Page, Reaction], np.ndarray]
 NAMES = ("likes", "watches", "rating", "satisfaction", "gated")
 
 
-def reward_of(choice: str | Reward | Stack | None, mind: Mind) -> Reward:
+def reward_of(choice: str | Reward | Stack | None, mind: AgentContext) -> Reward:
     scale = mind.knowledge.scale
     if isinstance(choice, Stack):
         return gated_reward(choice, mind)
@@ -27,7 +27,7 @@ def reward_of(choice: str | Reward | Stack | None, mind: Mind) -> Reward:
         case "satisfaction":
             return lambda _, did: did.emotions[:, 0]
         case "gated":
-            return gated_reward(Stack(mind.knowledge.platform), mind)
+            return gated_reward(Stack(mind.knowledge.train), mind)
         case "likes" if scale:
             return lambda _, did: (did.watched & (did.rating > scale.liked_above)).sum(
                 axis=1, dtype=float
@@ -41,7 +41,7 @@ def reward_of(choice: str | Reward | Stack | None, mind: Mind) -> Reward:
     raise ConfigError(f"The reward '{choice}' is unknown. {suggest(choice, NAMES)}")
 
 
-def gated_reward(stack: Stack, mind: Mind) -> Reward:
+def gated_reward(stack: Stack, mind: AgentContext) -> Reward:
     """An agent's stated limit is the genre that it seldom chooses, and relevance is its own chance."""
     ids, profiles = stack.log.item_ids.to_numpy(), mind.profiles
 

@@ -36,7 +36,7 @@ def reproduce(
             assignments(overrides) | {f"{name}.dialogues": data},
             Path.cwd(),
         )
-        return runner.carry_out(config, name, out)
+        return runner.execute(config, name, out)
     if name is not None and name not in published.STUDIES:
         raise ConfigError(
             f"There is no experiment '{name}'. {suggest(name, [*published.STUDIES, 'conversation'])}"
@@ -77,7 +77,7 @@ def reproduce(
 
 def _one(name: str, out: Path | None, changes: dict[str, object]) -> Result:
     config = read_config(PRESETS / f"{name}.yaml", changes, Path.cwd())
-    return runner.carry_out(config, name, out, partial(published.beside_the_paper, name))
+    return runner.execute(config, name, out, partial(published.beside_the_paper, name))
 
 
 def _combine(results: dict[str, Result], folder: Path) -> None:

@@ -10,7 +10,7 @@ from recsandbox.data.readers.tabular import Layout, read_table
 from recsandbox.experiments.audit import prediction
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.results.estimate_table import Sheet
+from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Section
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.ratings import histograms
@@ -23,13 +23,13 @@ def assess(lab: Lab, path: Path) -> Section:
     # A simulator elsewhere knows train alone, so ours must too.
     lab = lab.vary("recorded pages", {"agents.knows": "train"})
     theirs = _read(lab, path)
-    theirs = theirs[theirs["user"].isin(lab.crowd.users)].drop_duplicates(["user", "item"])
+    theirs = theirs[theirs["user"].isin(lab.population.users)].drop_duplicates(["user", "item"])
     places = theirs.groupby("user").cumcount()
-    lists = np.full((len(lab.crowd.users), places.max() + 1), -1)
-    lists[lab.crowd.users.searchsorted(theirs["user"]), places] = theirs["item"]
+    lists = np.full((len(lab.population.users), places.max() + 1), -1)
+    lists[lab.population.users.searchsorted(theirs["user"]), places] = theirs["item"]
     ours = lab.present("recorded pages", lists, lab.config.session.page_size)
     runs = {"recorded": prediction.judged(lab, theirs), "ours": prediction.judged(lab, ours)}
-    sheet, plots, scale = Sheet("agents", "measure"), [], lab.split.scale
+    sheet, plots, scale = EstimateTable("agents", "measure"), [], lab.split.scale
     for name, shown in runs.items():
         sheet[name, "balanced accuracy"] = prediction.auc(lab, shown, shown["watched"])
         sheet[name, "AUC"] = prediction.auc(lab, shown, shown["p_watch"])

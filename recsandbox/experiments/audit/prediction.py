@@ -10,7 +10,7 @@ from recsandbox.data.scale import Scale
 from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.results.estimate_table import Sheet
+from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Section
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
@@ -180,7 +180,7 @@ def section(lab: Lab, shown: pd.DataFrame) -> Section:
     groups |= {
         f"{name} items": thirds == at for at, name in enumerate(("rarer", "middling", "popular"), 1)
     }
-    sheet = Sheet("impressions", "judge", "measure")
+    sheet = EstimateTable("impressions", "judge", "measure")
     for group, rows in groups.items():
         for who, found in measures(lab, shown[rows]).items() if rows.any() else ():
             sheet.update({(group, who, name): estimate for name, estimate in found.items()})

@@ -12,11 +12,11 @@ from recsandbox.experiments.audit import reference_models
 from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.evaluation.estimates import LEVEL, Estimate
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.results.estimate_table import Sheet
-from recsandbox.experiments.results.findings import Section, Table, figure, number
+from recsandbox.experiments.results.estimate_table import EstimateTable
+from recsandbox.experiments.results.findings import Section, Table, format_estimate, format_float
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.recommenders.policy import Feed, Request
-from recsandbox.recommenders.wrappers.base import Fixed
+from recsandbox.recommenders.policy import Policy, Request
+from recsandbox.recommenders.wrappers.base import PrecomputedLists
 from recsandbox.support import draws
 
 ENOUGH_AGENTS = 20_000
@@ -27,24 +27,24 @@ JUDGES = {"watching": ("p_view", "precision"), "liking": ("p_like", "liked preci
 
 
 def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
-    session, users, split = lab.config.session, lab.crowd.users.astype(np.int32), lab.split
-    everyone = lab.crowd.count >= len(lab.crowd.order) and not lab.brain_class.uses_llm
-    clones = max(ENOUGH_AGENTS // lab.crowd.count, 1) if everyone else 1
+    session, users, split = lab.config.session, lab.population.users.astype(np.int32), lab.split
+    everyone = lab.population.count >= len(lab.population.order) and not lab.brain_class.uses_llm
+    clones = max(ENOUGH_AGENTS // lab.population.count, 1) if everyone else 1
     changes = {
         "session.early_exit": False,
         "session.rounds": 1,
-        "agents.count": lab.crowd.count * clones,
+        "agents.count": lab.population.count * clones,
     }
     whole, members = lab.vary("to the last page", changes), reference_models.members(lab)
     request = Request.outside_sessions(users, session.page_size * session.max_pages, split.past)
-    sheet = Sheet("recommender", "judge")
+    sheet = EstimateTable("recommender", "judge")
     for name, make in (members | reference_models.probes(lab)).items():
-        feed = make()
-        lists = feed.rank(request)
+        policy = make()
+        lists = policy.rank(request)
         found = _simulated(whole, name, lists) | _precisions(lab, "test", split.test, lists)
         if name in members:
             found |= _precisions(
-                lab, "valid", split.valid, feed.rank(request._replace(consumed=split.train))
+                lab, "valid", split.valid, policy.rank(request._replace(consumed=split.train))
             )
         sheet.update({(name, judge): estimate for judge, estimate in found.items()})
     outcome = "liking" if split.scale else "watching"
@@ -52,10 +52,10 @@ def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
     taus = pd.DataFrame(_agreement(lab, sheet, list(members)))
     _check_agreement(taus[taus["outcome"] == outcome].iloc[0], len(users), card)
     _check_matched_items(whole, members["als"](), request, card)
-    leads = Sheet("over", "judge")
+    leads = EstimateTable("over", "judge")
     for rival in ("als", reference_models.OWN_TASTE):
         for judge in (metric, f"test {precision}"):
-            leads[rival, judge] = sheet[reference_models.INSIDER, judge] - sheet[rival, judge]
+            leads[rival, judge] = sheet[reference_models.ORACLE, judge] - sheet[rival, judge]
     if leads[reference_models.OWN_TASTE, metric].sign < 0:
         cautions.append(
             "The agents prefer their own taste model's lists to ones that hold half of what their "
@@ -71,7 +71,7 @@ def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
     tables = [
         _agreement_table(taus),
         leads.table(
-            f"The lead of {reference_models.INSIDER}",
+            f"The lead of {reference_models.ORACLE}",
             "All three leave out train and valid.",
             signed=True,
         ),
@@ -83,23 +83,25 @@ def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
     }
     plot = charts.against(
         "The panel", "each recommender, by both judges", f"{precision} on test", metric, points,
-        named=(reference_models.OWN_TASTE, reference_models.INSIDER),
+        named=(reference_models.OWN_TASTE, reference_models.ORACLE),
     )  # fmt: skip
     return Section(
         title="Verdict validity",
-        text=[text, _flattery(sheet, list(members))],
+        text=[text, _self_preference(sheet, list(members))],
         tables=tables,
         charts=[plot],
     )
 
 
 def _simulated(lab: Lab, name: str, lists: np.ndarray) -> dict[str, Estimate]:
-    felt = lab.trial(name, lambda _: Fixed(name, lab.split.train, lab.crowd.users, lists)).metrics
+    felt = lab.trial(
+        name, lambda _: PrecomputedLists(name, lab.split.train, lab.population.users, lists)
+    ).metrics
     return {metric: felt[metric] for metric, _ in JUDGES.values() if metric in felt}
 
 
 def _precisions(lab: Lab, part: str, truth: Log, lists: np.ndarray) -> dict[str, Estimate]:
-    users, scale = lab.crowd.users, lab.split.scale
+    users, scale = lab.population.users, lab.split.scale
     found = {
         f"{part} precision": lab.mean((truth.find(users[:, None], lists) >= 0).mean(axis=1), users)
     }
@@ -109,9 +111,9 @@ def _precisions(lab: Lab, part: str, truth: Log, lists: np.ndarray) -> dict[str,
     return found
 
 
-def _agreement(lab: Lab, sheet: Sheet, members: list[str]) -> Iterator[dict[str, object]]:
+def _agreement(lab: Lab, sheet: EstimateTable, members: list[str]) -> Iterator[dict[str, object]]:
     """Kendall's τ with test, for the agents and for valid, with margins from resampling users."""
-    users, rng = lab.crowd.users, draws.generator(lab.config.seed, "panel")
+    users, rng = lab.population.users, draws.generator(lab.config.seed, "panel")
     values: dict[str, list[list[float]]] = {judge: [] for _, judge in sheet}
     for attempt in range(RESAMPLES + 1):
         drawn = rng.choice(users, len(users)) if attempt else users
@@ -156,7 +158,7 @@ def _check_agreement(taus: pd.Series, users: int, card: Scorecard) -> None:
     )
 
 
-def _check_matched_items(lab: Lab, als: Feed, request: Request, card: Scorecard) -> None:
+def _check_matched_items(lab: Lab, als: Policy, request: Request, card: Scorecard) -> None:
     """Of two items that ALS ranks side by side, the user chose one. Can the agent tell which?"""
     ranked = als.rank(request._replace(k=MATCHED_DEPTH)).reshape(len(request.users), -1, 2)
     chosen = lab.split.test.find(request.users[:, None, None], ranked) >= 0
@@ -175,7 +177,7 @@ def _check_matched_items(lab: Lab, als: Feed, request: Request, card: Scorecard)
 
 def _agreement_table(taus: pd.DataFrame) -> Table:
     def cell(row: Mapping[object, float], name: str) -> str:
-        return f"{number(row[name])} ±{number(row[f'{name}_margin'])}"
+        return f"{format_float(row[name])} ±{format_float(row[f'{name}_margin'])}"
 
     rows = [
         [
@@ -194,7 +196,7 @@ def _agreement_table(taus: pd.DataFrame) -> Table:
     )
 
 
-def _flattery(sheet: Sheet, members: list[str]) -> str:
+def _self_preference(sheet: EstimateTable, members: list[str]) -> str:
     others = [name for name in members if name != reference_models.TASTE]
     rival = max(others, key=lambda name: sheet[name, "test precision"].value)
     simulated, real = (
@@ -203,6 +205,6 @@ def _flattery(sheet: Sheet, members: list[str]) -> str:
     )
     return (
         "Self-preference bias is how much more agents overrate their own taste model than they "
-        f"overrate {rival}, the best other member: {figure(simulated - real, signed=True)} in "
-        f"p_view, on a real lead of {figure(real, signed=True)}."
+        f"overrate {rival}, the best other member: {format_estimate(simulated - real, signed=True)} in "
+        f"p_view, on a real lead of {format_estimate(real, signed=True)}."
     )

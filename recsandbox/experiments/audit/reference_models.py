@@ -6,29 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from recsandbox.agents.taste.model import Taste
+from recsandbox.agents.taste.model import TasteModel
 from recsandbox.data import linalg
 from recsandbox.data.log import Log
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.recommenders.models.baselines import Random
-from recsandbox.recommenders.policy import Feed
+from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.spec import RecommenderSpec
 
 BUILT_INS = ("random", "popular", "itemknn", "als", "mf", "multvae", "lightgcn")
 TASTE = "taste model fitted on train"
-OWN_TASTE, INSIDER = "agents' own taste model", "als given half of test"
+OWN_TASTE, ORACLE = "agents' own taste model", "als given half of test"
 
-Members = dict[str, Callable[[], Feed]]
+Members = dict[str, Callable[[], Policy]]
 
 
 def members(lab: Lab) -> Members:
     """All learn from train alone."""
 
-    def fitted(use: str, **options: Any) -> Feed:
+    def fitted(use: str, **options: Any) -> Policy:
         return lab.fit(RecommenderSpec.parse({"use": use} | options))
 
-    def altered(use: str, noise: float = 0, niche: float = 0) -> Feed:
-        return Feed(use, _Altered(fitted(use), noise, niche, lab.config.seed), lab.split.train)
+    def altered(use: str, noise: float = 0, niche: float = 0) -> Policy:
+        return Policy(use, _Altered(fitted(use), noise, niche, lab.config.seed), lab.split.train)
 
     return {
         **{name: partial(fitted, name) for name in BUILT_INS},
@@ -48,21 +48,21 @@ def members(lab: Lab) -> Members:
 def probes(lab: Lab) -> Members:
     """Two that know more than train: one shares the agents' beliefs, and one has seen test."""
 
-    def insider() -> Feed:
+    def oracle() -> Policy:
         als, test = lab.fit(RecommenderSpec.parse("als")), lab.split.test
-        half = test.take(test.places(False, lab.config.seed + 3) % 2 == 0)
-        return Feed(INSIDER, _Altered(als, 0, 0, 0, half), lab.split.train)
+        half = test.take(test.rank_within_user(False, lab.config.seed + 3) % 2 == 0)
+        return Policy(ORACLE, _Altered(als, 0, 0, 0, half), lab.split.train)
 
-    return {OWN_TASTE: partial(_taste, lab, lab.config.agents.knows), INSIDER: insider}
+    return {OWN_TASTE: partial(_taste, lab, lab.config.agents.knows), ORACLE: oracle}
 
 
-def _taste(lab: Lab, knows: Any) -> Feed:
-    taste = Taste.fit(lab.split.knowledge(knows), lab.config.seed)
-    return Feed("taste model", _TasteScores(taste, lab.split.train), lab.split.train)
+def _taste(lab: Lab, knows: Any) -> Policy:
+    taste = TasteModel.fit(lab.split.knowledge(knows), lab.config.seed)
+    return Policy("taste model", _TasteScores(taste, lab.split.train), lab.split.train)
 
 
 class _TasteScores:
-    def __init__(self, taste: Taste, log: Log) -> None:
+    def __init__(self, taste: TasteModel, log: Log) -> None:
         self.taste, self.log = taste, log
 
     def score(self, user_ids: Sequence[Any]) -> np.ndarray:
@@ -70,26 +70,33 @@ class _TasteScores:
         scores = np.empty((len(users), width), np.float32)
         for block in linalg.blocks(len(users), width, cells=1 << 16):
             items = np.tile(np.arange(width, dtype=np.int32), (len(users[block]), 1))
-            scores[block] = self.taste.judge(users[block], items)[0].reshape(items.shape)
+            scores[block] = self.taste.predict(users[block], items)[0].reshape(items.shape)
         return scores
 
 
 class _Altered:
-    """A model's standardised scores, with noise, without the head of the catalogue, or with tips."""
+    """A model's standardised scores, with noise, without the head of the catalogue, or with leaked."""
 
     def __init__(
-        self, feed: Feed, noise: float, niche: float, seed: int, tips: Log | None = None
+        self, policy: Policy, noise: float, niche: float, seed: int, leaked: Log | None = None
     ) -> None:
-        self.model, self.noise, self.tips, self.random = feed.model, noise, tips, Random(seed + 1)
-        self.random.fit(feed.log)
-        order = np.argsort(-feed.log.popularity, kind="stable")
-        self.head = order[feed.log.popularity[order].cumsum() < niche * len(feed.log)]
+        self.model, self.noise, self.leaked, self.random = (
+            policy.model,
+            noise,
+            leaked,
+            Random(seed + 1),
+        )
+        self.random.fit(policy.log)
+        order = np.argsort(-policy.log.popularity, kind="stable")
+        self.head = order[policy.log.popularity[order].cumsum() < niche * len(policy.log)]
 
     def score(self, user_ids: Sequence[Any]) -> np.ndarray:
         scores = self.model.score(user_ids)
         scores = scores / np.maximum(scores.std(axis=1, keepdims=True), 1e-9)
         scores -= self.noise * np.log(1e-9 - np.log1p(-self.random.score(user_ids)))  # Gumbel noise
         scores[:, self.head] -= 1000
-        if self.tips is not None:
-            scores += 1000 * self.tips.matrix[self.tips.user_ids.get_indexer(user_ids)].toarray()
+        if self.leaked is not None:
+            scores += (
+                1000 * self.leaked.matrix[self.leaked.user_ids.get_indexer(user_ids)].toarray()
+            )
         return scores

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from recsandbox.experiments.evaluation.estimates import FEWEST_USERS, Estimate
-from recsandbox.experiments.results.findings import Section, Table, number
+from recsandbox.experiments.results.findings import Section, Table, format_float
 
 UNCLEAR, TOO_FEW = "too close to tell", "too few users"
 
@@ -51,7 +51,8 @@ class Scorecard:
             if fails
             else UNCLEAR
         )
-        shown = f"{measure} {number(found.value)} ({number(found.low)} to {number(found.high)})"
+        value, low, high = map(format_float, (found.value, found.low, found.high))
+        shown = f"{measure} {value} ({low} to {high})"
         self.rows.append((question, found.value, shown, bar, outcome, found.low, found.high))
 
     @property

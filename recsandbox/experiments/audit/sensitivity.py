@@ -12,11 +12,11 @@ from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.evaluation.comparison import Comparison, ranked
 from recsandbox.experiments.evaluation.estimates import LEVEL, Estimate
 from recsandbox.experiments.report import verdict
-from recsandbox.experiments.results.findings import Section, Table, figure
+from recsandbox.experiments.results.findings import Section, Table, format_estimate
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.llm.prompts import BUILT_IN
-from recsandbox.recommenders.policy import Feed
+from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.recommenders.wrappers.base import Shuffled
 
@@ -86,7 +86,7 @@ def assess(lab: Lab, origin: list[Trial], metric: str, card: Scorecard) -> Secti
 def users_to_settle(gap: Estimate, comparisons: int = 1) -> str:
     """If the gap is as large as it looks."""
     needed = special.ndtri(1 - (1 - LEVEL) / 2 / comparisons) + special.ndtri(POWER)
-    users = gap.users * (needed * gap.error / gap.value) ** 2 if gap.value else float("inf")
+    users = gap.users * (needed * gap.std_error / gap.value) ** 2 if gap.value else float("inf")
     return f"{ceil(users):,}" if isfinite(users) else "no number"
 
 
@@ -113,7 +113,12 @@ def _close_calls(usual: Comparison) -> Table:
         ),
         columns=["pair", f"difference in {usual.metric}", "users now", "users needed"],
         rows=[
-            [pair, figure(gap, signed=True), f"{gap.users:,}", users_to_settle(gap, len(gaps))]
+            [
+                pair,
+                format_estimate(gap, signed=True),
+                f"{gap.users:,}",
+                users_to_settle(gap, len(gaps)),
+            ]
             for pair, gap in gaps.items()
         ],
     )
@@ -134,5 +139,5 @@ def _variations(lab: Lab) -> dict[str, dict[str, object]]:
     return variations
 
 
-def _shuffled(lab: Lab, spec: RecommenderSpec, seed: int) -> Feed:
+def _shuffled(lab: Lab, spec: RecommenderSpec, seed: int) -> Policy:
     return Shuffled(lab.fit(spec, seed), lab.config.session.page_size, lab.config.seed)

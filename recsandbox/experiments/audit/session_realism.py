@@ -6,8 +6,8 @@ import pandas as pd
 from recsandbox.experiments.audit import prediction, two_sample
 from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.evaluation import sampling
-from recsandbox.experiments.results.estimate_table import Sheet
-from recsandbox.experiments.results.findings import Section, figure
+from recsandbox.experiments.results.estimate_table import EstimateTable
+from recsandbox.experiments.results.findings import Section, format_estimate
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.ratings import rate_test_items
 
@@ -31,7 +31,7 @@ def assess(lab: Lab, shown: pd.DataFrame, card: Scorecard, policy: str = "served
 
 def assess_random_exposure(lab: Lab, card: Scorecard) -> list[Section]:
     """For data whose test items were assigned at random."""
-    known, sheet = lab.mind.knowledge.log, Sheet("guess", "measure")
+    known, sheet = lab.mind.knowledge.log, EstimateTable("guess", "measure")
     plain = lab.vary("uncalibrated", {"agents.calibrate": False})
     labs = {"agents": plain} | (
         {"agents, calibrated": lab} if len(lab.mind.knowledge.random_sample) else {}
@@ -59,7 +59,7 @@ def assess_random_exposure(lab: Lab, card: Scorecard) -> list[Section]:
     card.at_most(
         "Do they rate random items as low as people do?",
         "gap in the mean",
-        Interval(size, max(size - gap.margin, 0), size + gap.margin, gap.users),
+        Interval(size, max(size - gap.half_width, 0), size + gap.half_width, gap.users),
         0.0375 * (scale.high - scale.low),
     )
     moved = _counterfactual(lab)
@@ -67,7 +67,7 @@ def assess_random_exposure(lab: Lab, card: Scorecard) -> list[Section]:
     text = (
         "A log shows what people chose, not what they would do if shown something. Here they "
         f"rated {len(shown):,} items that were assigned at random, "
-        f"{figure(lab.mean(shown['real'], shown['user']))} on average. Another "
+        f"{format_estimate(lab.mean(shown['real'], shown['user']))} on average. Another "
         f"{len(lab.mind.knowledge.random_sample):,} such ratings were declared for calibration, "
         "and are not scored."
     )
@@ -88,11 +88,11 @@ def assess_random_exposure(lab: Lab, card: Scorecard) -> list[Section]:
     ]
 
 
-def _counterfactual(lab: Lab) -> Sheet:
+def _counterfactual(lab: Lab) -> EstimateTable:
     lab = lab.vary("source policy", {"agents.knows": "train", "agents.calibrate": False})
     sessions = []
     for policy, part in (("self-selected", lab.split.valid), ("random", lab.split.test)):
-        lists = sampling.own_items(part, lab.crowd.users, MOST_ITEMS, lab.config.seed)
+        lists = sampling.own_items(part, lab.population.users, MOST_ITEMS, lab.config.seed)
         sessions.append(
             _sessions(
                 lab,

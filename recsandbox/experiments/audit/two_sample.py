@@ -16,8 +16,8 @@ from sklearn.pipeline import make_pipeline
 
 from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.evaluation.estimates import LEVEL, Estimate
-from recsandbox.experiments.results.estimate_table import Sheet
-from recsandbox.experiments.results.findings import Table, number, p_value
+from recsandbox.experiments.results.estimate_table import EstimateTable
+from recsandbox.experiments.results.findings import Table, format_float, format_p_value
 from recsandbox.support import draws
 
 RESAMPLES = 1999
@@ -105,14 +105,16 @@ def alignment(sessions: pd.DataFrame, statistics: Sequence[str], seed: int) -> p
     )
 
 
-def likeness(train: pd.DataFrame, heldout: pd.DataFrame, seen: Sequence[str], seed: int) -> Sheet:
+def likeness(
+    train: pd.DataFrame, heldout: pd.DataFrame, seen: Sequence[str], seed: int
+) -> EstimateTable:
     """HLS. The discriminator gets the `seen` columns alone: behaviour, and the user's own text."""
 
     def among_people(sessions: pd.DataFrame) -> pd.DataFrame:
         people = sessions[sessions["is_human"]]
         return people.assign(is_human=halves(people["participant"], seed, "likeness"))
 
-    sheet = Sheet("comparison", "measure")
+    sheet = EstimateTable("comparison", "measure")
     tasks = {
         CONTROL: (among_people(train), among_people(heldout)),
         "simulated against people": (train, heldout),
@@ -146,9 +148,14 @@ def likeness(train: pd.DataFrame, heldout: pd.DataFrame, seen: Sequence[str], se
     return sheet
 
 
-def shifts(sessions: pd.DataFrame, statistics: Sequence[str], source: str, unseen: str) -> Sheet:
+def shifts(
+    sessions: pd.DataFrame, statistics: Sequence[str], source: str, unseen: str
+) -> EstimateTable:
     """Counterfactual validation: how each statistic moves from the source policy to an unseen one."""
-    sheet, (who, everyone) = Sheet("statistic", "shift"), pd.factorize(sessions["participant"])
+    sheet, (who, everyone) = (
+        EstimateTable("statistic", "shift"),
+        pd.factorize(sessions["participant"]),
+    )
     for name in statistics:
         for side, human in (("people", True), ("simulated", False)):
             masks = [
@@ -165,7 +172,7 @@ def shifts(sessions: pd.DataFrame, statistics: Sequence[str], source: str, unsee
     return sheet
 
 
-def tables(aligned: pd.DataFrame, alike: Sheet, card: Scorecard) -> list[Table]:
+def tables(aligned: pd.DataFrame, alike: EstimateTable, card: Scorecard) -> list[Table]:
     """Add the checks to the scorecard: of the simulator if there is one, and otherwise of the control."""
     if len(aligned):
         judged = aligned[aligned["comparison"] == aligned["comparison"].iloc[-1]]
@@ -188,10 +195,10 @@ def tables(aligned: pd.DataFrame, alike: Sheet, card: Scorecard) -> list[Table]:
         [
             r.comparison,
             r.statistic,
-            number(r.ks),
-            p_value(r.ks_p),
-            number(r.rank_biserial),
-            p_value(r.u_p),
+            format_float(r.ks),
+            format_p_value(r.ks_p),
+            format_float(r.rank_biserial),
+            format_p_value(r.u_p),
         ]
         for r in aligned.itertuples()
     ]

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.agents.actions import Page, Reaction
-from recsandbox.agents.brains.base import Brain, Mind
+from recsandbox.agents.brains.base import AgentContext, Brain
 from recsandbox.data.log import Log
 from recsandbox.environments.recorder import PAGE_LIMIT
 from recsandbox.experiments.evaluation import metrics
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.results.trial import Replicate, Trial
 from recsandbox.memory.store import Memory
-from recsandbox.recommenders.policy import Feed
+from recsandbox.recommenders.policy import Policy
 
 FAR_MORE = 1.3
 """A recommender is suspect if its real hits are clearly over this multiple of what agents explain."""
@@ -27,7 +27,7 @@ class HeldOutResponses(Brain):
 
     thread_safe = True
 
-    def __init__(self, mind: Mind, future: Log) -> None:
+    def __init__(self, mind: AgentContext, future: Log) -> None:
         super().__init__(
             replace(mind, settings=mind.settings.model_copy(update={"memory": "none"}))
         )
@@ -40,17 +40,17 @@ class HeldOutResponses(Brain):
         return did
 
 
-def fresh_copy(feed: Feed) -> Feed | None:
-    """The feed as it is before any agent browses, or None if held-out rows cannot answer it.
+def fresh_copy(policy: Policy) -> Policy | None:
+    """The policy as it is before any agent browses, or None if held-out rows cannot answer it.
 
     They hold no critiques, and a live service must never be sent them.
     """
-    if feed.listens or (feed.learns and getattr(feed.model, "live", False)):
+    if policy.listens or (policy.learns and getattr(policy.model, "live", False)):
         return None
-    if not feed.learns:
-        return feed
+    if not policy.learns:
+        return policy
     try:
-        return copy.deepcopy(feed, {id(feed.log): feed.log})
+        return copy.deepcopy(policy, {id(policy.log): policy.log})
     except Exception:  # the user's model may hold a lock, a socket or anything else
         return None
 

@@ -101,9 +101,9 @@ class Config(Settings):
             raise ValueError(f"it has more than {MOST_CELLS:,} cells. List fewer values.")
         return sweep
 
-    def anchored(self) -> "Config":
+    def resolve_paths(self) -> "Config":
         """With every path made absolute, from the config file's folder."""
-        return _anchored(self, self._folder)
+        return _resolve_paths(self, self._folder)
 
     def path(self, given: Path) -> Path:
         """A path in a study's section, from the config file's folder."""
@@ -177,7 +177,7 @@ def read_config(source: Source, overrides: Overrides = (), base: Path | None = N
     else:
         given, folder = _read_yaml(Path(source)), Path(source).parent
     changes = overrides if isinstance(overrides, Mapping) else assignments(overrides)
-    return _anchored(Config.parse(_overridden(given, changes)), base or folder)
+    return _resolve_paths(Config.parse(_overridden(given, changes)), base or folder)
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
@@ -304,15 +304,15 @@ def _with(section: Any, path: list[str], value: Any, key: str) -> Any:
     return section | {step: _with(section.get(step), path[1:], value, key)}
 
 
-def _anchored(config: Config, folder: Path) -> Config:
+def _resolve_paths(config: Config, folder: Path) -> Config:
     def path(value: Any) -> Any:
         return (
             str((folder / Path(value).expanduser()).resolve()) if isinstance(value, str) else value
         )
 
     changes = {
-        "study": plugins.anchored(config.study, folder),
-        "agents.brain": plugins.anchored(config.agents.brain, folder),
+        "study": plugins.resolve_path(config.study, folder),
+        "agents.brain": plugins.resolve_path(config.agents.brain, folder),
         "data.items": path(config.data.items),
         "data.random_sample": path(config.data.random_sample),
         "llm.prompts": path(config.llm.prompts),
@@ -321,7 +321,7 @@ def _anchored(config: Config, folder: Path) -> Config:
         changes["data.path"] = path(config.data.path)
     changes["recommenders"] = [
         _plain(spec)
-        | {"use": plugins.anchored(spec.use, folder)}
+        | {"use": plugins.resolve_path(spec.use, folder)}
         | {key: path(value) for key, value in spec.arguments.items() if key.endswith("path")}
         for spec in config.recommenders
     ]

@@ -31,7 +31,7 @@ def measure(shown: pd.DataFrame, log: Log) -> dict[str, Estimate]:
         found["genres"] = Estimate.of((genres > 0).sum(axis=1), users, size)
 
     def of_everyone(value: float, per_exposure: np.ndarray) -> Estimate:
-        """For a figure of the whole crowd, from how much one more exposure of each item moves it."""
+        """For a figure of the whole population, from how much one more exposure of each item moves it."""
         pulls = Estimate.of(lists @ per_exposure * len(users), users, size)
         return Estimate(np.array([value]), pulls.influence, pulls.present)
 

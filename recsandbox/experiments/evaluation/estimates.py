@@ -118,28 +118,33 @@ class Estimate:
         return float(np.sqrt(total)), freedom
 
     @property
-    def error(self) -> float:
+    def std_error(self) -> float:
         return self._error[0]
 
     @property
-    def margin(self) -> float:
-        return float(special.stdtrit(self._error[1], 1 - (1 - LEVEL) / 2 / self.tests) * self.error)
+    def half_width(self) -> float:
+        return float(
+            special.stdtrit(self._error[1], 1 - (1 - LEVEL) / 2 / self.tests) * self.std_error
+        )
 
     @property
     def low(self) -> float:
-        return self.value - self.margin
+        return self.value - self.half_width
 
     @property
     def high(self) -> float:
-        return self.value + self.margin
+        return self.value + self.half_width
 
     @property
     def p_value(self) -> float:
         """Two-sided, against a true value of zero."""
-        if not self.error > 0:
-            return float(np.isnan(self.error) or self.value == 0)
+        if not self.std_error > 0:
+            return float(np.isnan(self.std_error) or self.value == 0)
         return min(
-            self.tests * 2 * float(special.stdtr(self._error[1], -abs(self.value) / self.error)), 1
+            self.tests
+            * 2
+            * float(special.stdtr(self._error[1], -abs(self.value) / self.std_error)),
+            1,
         )
 
     @property

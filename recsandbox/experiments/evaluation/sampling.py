@@ -10,7 +10,7 @@ from recsandbox.support import draws
 
 def own_items(log: Log, users: np.ndarray, most: int, seed: int) -> np.ndarray:
     """Users × at most `most` of their own items, picked at random and padded with -1."""
-    return log.take(log.places(by_time=False, seed=seed + 2) < most).padded(users)
+    return log.take(log.rank_within_user(by_time=False, seed=seed + 2) < most).padded(users)
 
 
 def other_items(

@@ -54,7 +54,7 @@ def dots(name: str, caption: str, estimates: Mapping[str, Estimate], zero: bool 
     """A dot and its interval for each label."""
 
     def draw(axes: Axes) -> None:
-        values, margins = np.array([(e.value, e.margin) for e in estimates.values()]).T
+        values, margins = np.array([(e.value, e.half_width) for e in estimates.values()]).T
         axes.errorbar(values, range(len(values)), xerr=margins, fmt="o", ms=4, color=COLOURS[0])
         axes.set_yticks(range(len(values)), [_short(label) for label in estimates])
         axes.set(ylim=(len(values) - 0.5, -0.5), xlabel=name)
@@ -77,7 +77,7 @@ def lines(
 
     def draw(axes: Axes) -> None:
         for colour, (label, points) in zip(cycle(COLOURS), series.items()):
-            values, margins = np.array([(e.value, e.margin) for e in points]).T
+            values, margins = np.array([(e.value, e.half_width) for e in points]).T
             axes.plot(x, values, "o-", ms=3, color=colour, label=_short(label))
             axes.fill_between(x, values - margins, values + margins, color=colour, alpha=0.15, lw=0)
         axes.set(xlabel=x_label, ylabel=name, xticks=x[:: 1 + len(x) // 12])
@@ -110,7 +110,7 @@ def calibration(stated: Sequence[float], real: Sequence[Estimate]) -> Chart:
         axes.errorbar(
             stated,
             [e.value for e in real],
-            [e.margin for e in real],
+            [e.half_width for e in real],
             fmt="o-",
             ms=4,
             color=COLOURS[0],

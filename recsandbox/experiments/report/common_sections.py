@@ -17,8 +17,8 @@ def completed(findings: Findings, lab: Lab) -> Findings:
         return findings.model_copy(update={"sections": findings.sections + spent})
     log = lab.split.train
     subtitle = (
-        f"{lab.crowd.count:,} agents with the {lab.brain_name} brain, for "
-        f"{len(lab.crowd.users):,} real users and {log.shape[1]:,} {log.catalogue.noun}s"
+        f"{lab.population.count:,} agents with the {lab.brain_name} brain, for "
+        f"{len(lab.population.users):,} real users and {log.shape[1]:,} {log.catalogue.noun}s"
     )
     cautions = [*lab.failures, *findings.cautions, *_limits(lab)]
     if lab.config.llm.model is not None and not spent:

@@ -20,16 +20,18 @@ def gather(lab: Lab) -> dict[str, Any] | None:
     trials = [
         trial
         for trial in lab.trials
-        if trial.split is lab.split and trial.replicates[0].shards[-1].stop == lab.crowd.count
+        if trial.split is lab.split and trial.replicates[0].shards[-1].stop == lab.population.count
     ][:MOST_TRIALS]
     if not trials:
         return None
     trials.sort(key=lambda trial: -np.nan_to_num(trial.metrics["n_view"].value))
     each = sum(len(trial.replicates[0].frame("impressions", range(1))) for trial in trials)
-    count = int(np.clip(MOST_IMPRESSIONS // max(each, 1), 1, min(MOST_AGENTS, lab.crowd.count)))
-    users = lab.crowd.users_of(np.arange(count)).tolist()
+    count = int(
+        np.clip(MOST_IMPRESSIONS // max(each, 1), 1, min(MOST_AGENTS, lab.population.count))
+    )
+    users = lab.population.users_of(np.arange(count)).tolist()
     return {
-        "total": lab.crowd.count,
+        "total": lab.population.count,
         "agents": [_profile(lab, user) for user in users],
         "trials": [
             {

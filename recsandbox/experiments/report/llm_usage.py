@@ -9,7 +9,7 @@ from recsandbox.llm.budget import USAGE
 
 
 def usage(lab: Lab) -> pd.DataFrame:
-    budget = next(iter(lab.workshop.clients.values() or [lab.llm()])).budget
+    budget = next(iter(lab.resources.clients.values() or [lab.llm()])).budget
     table = pd.DataFrame(budget.usage(), columns=list(USAGE))
     return (
         table

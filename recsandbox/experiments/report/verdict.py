@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from recsandbox.experiments.evaluation.comparison import Comparison, Evidence, Pair, ranked
-from recsandbox.experiments.results.findings import figure
+from recsandbox.experiments.results.findings import format_estimate
 
 TOO_CLOSE = "too close to call"
 MOST_DISPUTES = 2
@@ -70,7 +70,7 @@ def _size(comparison: Comparison) -> str:
     pair = next((pair for pair in own if pair.settled), own[0])
     base = comparison.scores[pair.worse].value
     share = f", or {pair.lead.value / base:.0%} more" if base > 0 and pair.settled else ""
-    return f"{pair.better}'s lead over {pair.worse} is {figure(pair.lead)}{share}."
+    return f"{pair.better}'s lead over {pair.worse} is {format_estimate(pair.lead)}{share}."
 
 
 def _support(comparison: Comparison) -> str:

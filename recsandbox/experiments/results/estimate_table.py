@@ -5,10 +5,10 @@ from collections import defaultdict
 import pandas as pd
 
 from recsandbox.experiments.evaluation.estimates import Estimate, corrected
-from recsandbox.experiments.results.findings import Table, figure
+from recsandbox.experiments.results.findings import Table, format_estimate
 
 
-class Sheet(dict[tuple[str, ...], Estimate]):
+class EstimateTable(dict[tuple[str, ...], Estimate]):
     """Keys hold one label for each of `labels`. The last spreads over the shown table's columns."""
 
     def __init__(self, *labels: str) -> None:
@@ -41,7 +41,10 @@ class Sheet(dict[tuple[str, ...], Estimate]):
         rows = [
             [
                 *head,
-                *(figure(self[*head, c], signed) if (*head, c) in self else "" for c in columns),
+                *(
+                    format_estimate(self[*head, c], signed) if (*head, c) in self else ""
+                    for c in columns
+                ),
             ]
             for head in heads
         ]

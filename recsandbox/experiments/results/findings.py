@@ -56,11 +56,11 @@ class Findings(BaseModel):
     explorer: dict[str, Any] | None = None
 
 
-def figure(estimate: Estimate, signed: bool = False) -> str:
+def format_estimate(estimate: Estimate, signed: bool = False) -> str:
     """A value and the half-width of its interval, with as many digits as that supports."""
     if isnan(estimate.value):
         return "n/a"
-    margin = estimate.margin
+    margin = estimate.half_width
     digits = min(max(1 - floor(log10(margin)), 1), 3) if margin > 0 else 2
     # Rounding must not hide on which side of zero the interval ends.
     while digits < 6 and margin > 0 and round(abs(estimate.value), digits) == round(margin, digits):
@@ -69,12 +69,12 @@ def figure(estimate: Estimate, signed: bool = False) -> str:
     return value if isnan(margin) else f"{value} ±{margin:.{digits}f}"
 
 
-def number(value: float | None, digits: int = 3) -> str:
+def format_float(value: float | None, digits: int = 3) -> str:
     return "n/a" if value is None or isnan(value) else f"{value:.{digits}f}"
 
 
-def p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else number(p)
+def format_p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else format_float(p)
 
 
 def is_figure(cell: str) -> bool:

@@ -72,11 +72,11 @@ def _session(result: Result, user: str, recommender: str | None) -> dict[Any, An
 def _ask(settings: Any, **values: Any) -> str:
     from recsandbox.llm.client import Client
     from recsandbox.llm.prompts import Prompts
-    from recsandbox.llm.request import Answer, Question
+    from recsandbox.llm.request import FreeAnswer, Question
 
     parts = Prompts(settings.prompts).render("question", **values)
     with closing(Client(settings)) as client:
-        (reply,) = client.ask([Question("question", *parts, Answer)])
+        (reply,) = client.ask([Question("question", *parts, FreeAnswer)])
         if reply is None:
             raise client.too_many_failures("The model gave no valid answer")
     return reply.answer

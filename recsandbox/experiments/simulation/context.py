@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from recsandbox.agents.brains.base import Brain, Mind
+from recsandbox.agents.brains.base import AgentContext, Brain
 from recsandbox.agents.brains.validation import CheckedBrain
 from recsandbox.data.log import Log
 from recsandbox.data.split import Split
@@ -26,11 +26,11 @@ from recsandbox.experiments.evaluation import metrics
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.experiments.results.trial import Replicate, Trial
-from recsandbox.experiments.simulation.resources import Workshop
-from recsandbox.experiments.simulation.shards import Crowd, Job, held_out_users
-from recsandbox.recommenders.policy import Feed, Request
+from recsandbox.experiments.simulation.resources import RunResources
+from recsandbox.experiments.simulation.shards import Job, Population, held_out_users
+from recsandbox.recommenders.policy import Policy, Request
 from recsandbox.recommenders.spec import RecommenderSpec
-from recsandbox.recommenders.wrappers.base import Fixed
+from recsandbox.recommenders.wrappers.base import PrecomputedLists
 from recsandbox.support import plugins, progress
 from recsandbox.support.errors import ConfigError, RecommenderError
 from recsandbox.support.storage import code_digest, digest
@@ -52,8 +52,8 @@ class Lab:
 
     def __init__(self, config: Config) -> None:
         self.config, self.cell, self.condition = config, "", "origin"
-        self.workshop = Workshop(config)
-        self.seconds = self.workshop.seconds
+        self.resources = RunResources(config)
+        self.seconds = self.resources.seconds
         self.trials: list[Trial] = []
         """Every trial that the run folder's tables will hold."""
         self.tables: dict[str, pd.DataFrame] = {}
@@ -84,17 +84,19 @@ class Lab:
 
     @cached_property
     def split(self) -> Split:
-        return self.workshop.split(self.config)
+        return self.resources.split(self.config)
 
     @cached_property
-    def mind(self) -> Mind:
+    def mind(self) -> AgentContext:
         config = self.config
         knowledge = self.split.knowledge(config.agents.knows)
-        return Mind(knowledge, config.agents, config.assumptions, config.seed, config.llm, self.llm)
+        return AgentContext(
+            knowledge, config.agents, config.assumptions, config.seed, config.llm, self.llm
+        )
 
     def llm(self) -> "Client":
         folder = getattr(self, "folder", None)
-        return self.workshop.llm(self.config, folder.ledger if folder else ":memory:")
+        return self.resources.llm(self.config, folder.ledger if folder else ":memory:")
 
     @property
     def brain_class(self) -> type[Brain]:
@@ -128,7 +130,7 @@ class Lab:
         return {name: users for name, users in found.items() if len(users)}
 
     @cached_property
-    def crowd(self) -> Crowd:
+    def population(self) -> Population:
         """Agents for the users that every recommender can serve, so that all meet the same ones."""
         ids, agents, seed = self.split.train.user_ids, self.config.agents, self.config.seed
         eligible = held_out_users(ids, seed, agents.hold_out or 1)
@@ -141,7 +143,7 @@ class Lab:
                 f"No user to simulate has a list in {' and in '.join(self.unlisted)}. "
                 "List the same users in each."
             )
-        return Crowd.of(agents.count, ids, seed, eligible)
+        return Population.of(agents.count, ids, seed, eligible)
 
     @property
     def extra_page(self) -> bool:
@@ -151,21 +153,21 @@ class Lab:
             spec.listens for spec in config.recommenders
         )
 
-    def fit(self, spec: RecommenderSpec, replicate: int = 0, grown: Log | None = None) -> Feed:
+    def fit(self, spec: RecommenderSpec, replicate: int = 0, grown: Log | None = None) -> Policy:
         """The recommender, trained on train or on `grown`, which is train and more."""
         log, seed = self.split.train if grown is None else grown, self.config.seed
         train = partial(spec.trained, log, seed, replicate, self.llm)
         with progress.stage(f"Training {spec.name}", self.seconds):
-            model = self.workshop.trained(
+            model = self.resources.trained(
                 spec, log, seed, replicate, train, keep=bool(self.cell) and grown is None
             )
-        return spec.feed(model, self.split.train, seed)
+        return spec.policy(model, self.split.train, seed)
 
     def train_ahead(self) -> None:
         for spec in self.config.recommenders:
             for seed in range(self.seeds(spec)):
                 if not self._parts(spec.name, self._code(spec), seed).exists():
-                    self.workshop.train_ahead(spec, self.split.train, self.config.seed, seed)
+                    self.resources.train_ahead(spec, self.split.train, self.config.seed, seed)
 
     def seeds(self, spec: RecommenderSpec) -> int:
         """How many times a recommender is trained."""
@@ -183,12 +185,12 @@ class Lab:
         return Estimate.of(values, np.asarray(users, dtype=int), self.split.train.shape[0])
 
     def present(self, name: str, lists: np.ndarray, page_size: int) -> pd.DataFrame:
-        """The impressions from showing each of `crowd.users` their whole row of `lists`."""
+        """The impressions from showing each of `population.users` their whole row of `lists`."""
         pages = max(math.ceil(lists.shape[1] / page_size), 1)
         session = {"page_size": page_size, "max_pages": pages, "early_exit": False, "rounds": 1}
         lab = self.vary(self.condition, {f"session.{key}": value for key, value in session.items()})
-        feed = Fixed(name, self.split.train, self.crowd.users, lists)
-        shown = lab.trial(name, lambda _: feed).frame("impressions")
+        policy = PrecomputedLists(name, self.split.train, self.population.users, lists)
+        shown = lab.trial(name, lambda _: policy).frame("impressions")
         if shown.empty:
             raise ConfigError(
                 f"No agent has any item for '{name}'. Raise agents.count, or the share of test."
@@ -212,13 +214,13 @@ class Lab:
     def simulate(
         self,
         spec: RecommenderSpec,
-        make: Callable[[int], Feed] | None = None,
+        make: Callable[[int], Policy] | None = None,
         display: Display | None = None,
         offline: bool = True,
     ) -> Trial:
         """Let the agents browse a recommender. Whatever an earlier attempt finished is kept.
 
-        `make` gives the feed for each training seed, if it is not just `spec` fitted on train.
+        `make` gives the policy for each training seed, if it is not just `spec` fitted on train.
         """
         seeds = self.seeds(spec)
         trial = self.trial(
@@ -230,13 +232,13 @@ class Lab:
     def trial(
         self,
         name: str,
-        make: Callable[[int], Feed],
+        make: Callable[[int], Policy],
         code: str = "",
         seeds: int = 1,
         display: Display | None = None,
         offline: bool = False,
     ) -> Trial:
-        """As `simulate`, for any feed. Stored results are kept while `code` is the same."""
+        """As `simulate`, for any policy. Stored results are kept while `code` is the same."""
         if any(
             (trial.recommender, trial.cell, trial.condition) == (name, self.cell, self.condition)
             for trial in self.trials
@@ -271,51 +273,57 @@ class Lab:
         self,
         folder: Path,
         label: str,
-        make: Callable[[], Feed],
+        make: Callable[[], Policy],
         display: Display | None,
         offline: bool,
     ) -> Replicate:
-        replicate = self._stored(folder, self.crowd)
+        replicate = self._stored(folder, self.population)
         if not replicate or (
             offline and not (replicate.has("top") and self._held_out_is_whole(folder))
         ):
-            feed = make()
-            job = Job(self.crowd, self.brain, self.config.session, feed, display, self.extra_page)
+            policy = make()
+            job = Job(
+                self.population, self.brain, self.config.session, policy, display, self.extra_page
+            )
             if offline:
                 with progress.stage(f"Scoring {label} offline", self.seconds):
-                    fresh, top = witnesses.fresh_copy(feed), self._top(feed)
+                    fresh, top = witnesses.fresh_copy(policy), self._top(policy)
             replicate = self._browse(folder, job, f"Browsing {label}")
             if offline:
                 if fresh:  # last, so that no held-out row can reach the agents' pages
                     people = witnesses.HeldOutResponses(
                         self.mind, self.split.future(self.config.agents.knows)
                     )
-                    job = Job(self.crowd.without_clones(), people, self.config.session, fresh)
+                    job = Job(self.population.without_clones(), people, self.config.session, fresh)
                     self._browse(folder / "held-out", job, f"Scoring {label} offline")
                 replicate.write("top", top)
-        replicate.held_out = self._stored(folder / "held-out", self.crowd.without_clones())
+        replicate.held_out = self._stored(folder / "held-out", self.population.without_clones())
         return replicate
 
-    def _stored(self, folder: Path, crowd: Crowd) -> Replicate | None:
-        sizes = self.config.execution.batch_size, crowd.count
-        candidates = (Replicate(folder, crowd.shards(size)) for size in sizes)
+    def _stored(self, folder: Path, population: Population) -> Replicate | None:
+        sizes = self.config.execution.batch_size, population.count
+        candidates = (Replicate(folder, population.shards(size)) for size in sizes)
         return next((stored for stored in candidates if stored.is_whole), None)
 
     def _held_out_is_whole(self, folder: Path) -> bool:
         """A recommender that held-out rows cannot answer has no such folder."""
         folder /= "held-out"
-        return not folder.exists() or bool(self._stored(folder, self.crowd.without_clones()))
+        return not folder.exists() or bool(self._stored(folder, self.population.without_clones()))
 
     def _browse(self, folder: Path, job: Job, stage: str) -> Replicate:
-        size = job.crowd.count if job.feed.shares_learning else self.config.execution.batch_size
-        replicate = Replicate(folder, job.crowd.shards(size))
+        size = (
+            job.population.count if job.policy.shares_learning else self.config.execution.batch_size
+        )
+        replicate = Replicate(folder, job.population.shards(size))
         with progress.stage(stage, self.seconds):
             left = [s for s in replicate.shards if not replicate.holds(s)]
-            for shard in self.workshop.browse(job, left, replicate.store):
-                progress.report(shard.stop, job.crowd.count, "agents")
+            for shard in self.resources.browse(job, left, replicate.store):
+                progress.report(shard.stop, job.population.count, "agents")
         return replicate
 
-    def _top(self, feed: Feed) -> pa.Table:
-        users = np.union1d(self.crowd.users, self.crowd.order[:OFFLINE_USERS]).astype(np.int32)
-        top = feed.rank(Request.outside_sessions(users, metrics.K, self.split.past))
+    def _top(self, policy: Policy) -> pa.Table:
+        users = np.union1d(self.population.users, self.population.order[:OFFLINE_USERS]).astype(
+            np.int32
+        )
+        top = policy.rank(Request.outside_sessions(users, metrics.K, self.split.past))
         return pa.table({"user": users} | {str(rank): items for rank, items in enumerate(top.T)})

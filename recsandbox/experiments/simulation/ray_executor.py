@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from recsandbox.experiments.simulation.shards import Job, Tables
+from recsandbox.experiments.simulation.shards import Job, ShardTables
 from recsandbox.support import plugins
 from recsandbox.support.errors import ConfigError, RecsandboxError, one_line
 
@@ -63,7 +63,7 @@ class Cluster:
             raise value
         return value
 
-    def browse(self, job: Job, shards: list[range]) -> Iterator[tuple[range, Tables]]:
+    def browse(self, job: Job, shards: list[range]) -> Iterator[tuple[range, ShardTables]]:
         """Only a few shards wait at a time, so that results do not pile up in the cluster's memory."""
         shared, waiting = self.share(job), iter(shards)
         running: dict[Any, range] = {}

@@ -16,7 +16,7 @@ from recsandbox.data.log import Log
 from recsandbox.data.split import Split
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.simulation.ray_executor import Cluster
-from recsandbox.experiments.simulation.shards import Job, Tables
+from recsandbox.experiments.simulation.shards import Job, ShardTables
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import progress
 from recsandbox.support.secrets import revealed
@@ -27,12 +27,12 @@ if TYPE_CHECKING:
     from recsandbox.llm.client import Client
 
 
-class Workshop:
+class RunResources:
     def __init__(self, config: Config) -> None:
         self.execution = config.execution
         self.seconds: dict[str, float] = {}
         self.clients: dict[str, Client] = {}
-        self.stand_in: Client | None = None
+        self.dry_run: Client | None = None
         """Answers in place of every model, when a run is only rehearsed."""
         self._splits: dict[str, Split] = {}
         self._training: dict[str, Any] = {}
@@ -52,8 +52,8 @@ class Workshop:
         """One client for each model, and one budget, so that the caps are the whole run's."""
         from recsandbox.llm.client import Client
 
-        if self.stand_in:
-            return self.stand_in
+        if self.dry_run:
+            return self.dry_run
         key = digest(
             _exactly(
                 {
@@ -78,7 +78,7 @@ class Workshop:
     def train_ahead(self, spec: RecommenderSpec, log: Log, seed: int, replicate: int) -> None:
         """On a cluster, start the training now, beside every other."""
         key = _model_key(spec, log, seed, replicate)
-        if spec.travels and key not in self._training and (cluster := self.cluster):
+        if spec.is_serializable and key not in self._training and (cluster := self.cluster):
             shared = cluster.share(spec.model_copy(update={"use": spec.target})), cluster.share(log)
             self._training[key] = cluster.submit(RecommenderSpec.trained, *shared, seed, replicate)
 
@@ -105,7 +105,7 @@ class Workshop:
         return model
 
     def browse(
-        self, job: Job, shards: list[range], store: Callable[[range, Tables], None]
+        self, job: Job, shards: list[range], store: Callable[[range, ShardTables], None]
     ) -> Iterator[range]:
         """Run and store the shards, yielding each as it is done."""
 
@@ -114,7 +114,7 @@ class Workshop:
             return shard
 
         # An LLM's calls wait on the network and not on cores, and its caps are kept in this process.
-        if not self.clients and not job.feed.shares_learning and (cluster := self.cluster):
+        if not self.clients and not job.policy.shares_learning and (cluster := self.cluster):
             for shard, tables in cluster.browse(job, shards):
                 store(shard, tables)
                 yield shard

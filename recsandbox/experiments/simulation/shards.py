@@ -1,4 +1,4 @@
-"""Running a crowd of agents shard by shard."""
+"""Running a population of agents shard by shard."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,15 +11,15 @@ from recsandbox.agents.brains.base import Brain
 from recsandbox.environments import recorder
 from recsandbox.environments.model import BrowsingModel, Display
 from recsandbox.environments.settings import SessionSettings
-from recsandbox.recommenders.policy import Feed
+from recsandbox.recommenders.policy import Policy
 from recsandbox.support import draws
 from recsandbox.support.plugins import is_ours
 
-Tables = dict[str, pa.Table]
+ShardTables = dict[str, pa.Table]
 
 
 @dataclass(eq=False)
-class Crowd:
+class Population:
     """Which user each agent stands for. Clones are neighbours, so a shard ranks for them once."""
 
     count: int
@@ -31,14 +31,14 @@ class Crowd:
     @classmethod
     def of(
         cls, count: int | Literal["all"], user_ids: pd.Index, seed: int, eligible: np.ndarray
-    ) -> "Crowd":
+    ) -> "Population":
         order = np.argsort(draws.mix(draws.stream(seed, "crowd"), draws.id_keys(user_ids)))
         order = order[eligible[order]]
         count = len(order) if count == "all" else count
         return cls(count, np.sort(order[:count]), order)
 
-    def without_clones(self) -> "Crowd":
-        return Crowd(len(self.users), self.users, self.order)
+    def without_clones(self) -> "Population":
+        return Population(len(self.users), self.users, self.order)
 
     def users_of(self, agents: np.ndarray) -> np.ndarray:
         return self.users[agents * len(self.users) // self.count]
@@ -56,23 +56,23 @@ def held_out_users(user_ids: pd.Index, seed: int, share: float) -> np.ndarray:
 class Job:
     """All that a shard needs."""
 
-    crowd: Crowd
+    population: Population
     brain: Brain
     session: SessionSettings
-    feed: Feed
+    policy: Policy
     display: Display | None = None
     extra_page: bool = False
 
     @property
     def thread_safe(self) -> bool:
         """Only our own code is known to be."""
-        return self.brain.thread_safe and self.feed.static and is_ours(type(self.feed.model))
+        return self.brain.thread_safe and self.policy.static and is_ours(type(self.policy.model))
 
-    def browse(self, shard: range) -> Tables:
+    def browse(self, shard: range) -> ShardTables:
         agents = np.arange(shard.start, shard.stop)
-        users = self.crowd.users_of(agents)
+        users = self.population.users_of(agents)
         model = BrowsingModel(
-            agents, users, self.brain, self.session, self.feed, self.display, self.extra_page
+            agents, users, self.brain, self.session, self.policy, self.display, self.extra_page
         )
         model.run_model()
         return {name: _by_agent(recorder.table(parts)) for name, parts in model.history.items()}

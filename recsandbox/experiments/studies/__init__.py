@@ -71,7 +71,9 @@ def findings_of(study: Study, lab: Lab) -> Findings:
     except Exception as error:
         if isinstance(error, RecsandboxError) or plugins.is_ours(type(study)):
             raise
-        raise RecsandboxError(f"The study {name} failed with {plugins.blame(error)}") from error
+        raise RecsandboxError(
+            f"The study {name} failed with {plugins.describe_user_error(error)}"
+        ) from error
     if not isinstance(findings, Findings):
         raise RecsandboxError(f"The study {name} returned no Findings. Return one from conduct.")
     return findings

@@ -10,8 +10,8 @@ from recsandbox.data.linalg import packed
 from recsandbox.experiments.evaluation import sampling
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.results.estimate_table import Sheet
-from recsandbox.experiments.results.findings import Findings, Section, figure
+from recsandbox.experiments.results.estimate_table import EstimateTable
+from recsandbox.experiments.results.findings import Findings, Section, format_estimate
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
 from recsandbox.support import draws
@@ -34,7 +34,7 @@ class Alignment(Study):
     def conduct(self, lab: Lab) -> Findings:
         popularity, sheet = (
             lab.split.train.popularity,
-            Sheet("distractors", "ratio", "judge", "metric"),
+            EstimateTable("distractors", "ratio", "judge", "metric"),
         )
         kinds = {"uniform": (popularity > 0) * 1.0, "by popularity": popularity * 1.0}
         for kind, weights in kinds.items():
@@ -52,7 +52,7 @@ class Alignment(Study):
                         sheet[kind, f"1:{m}", judge, metric] = found
         lab.tables["alignment"], ratios = sheet.frame(), [f"1:{m}" for m in self.ratios]
         ours, theirs, harder = (
-            figure(sheet[kind, ratios[0], judge, "accuracy"])
+            format_estimate(sheet[kind, ratios[0], judge, "accuracy"])
             for kind, judge in (
                 ("uniform", JUDGES[0]),
                 ("uniform", JUDGES[1]),
@@ -88,7 +88,7 @@ class Alignment(Study):
 
 
 def _show(lab: Lab, name: str, m: int, weights: np.ndarray) -> pd.DataFrame:
-    split, users, seed = lab.split, lab.crowd.users, lab.config.seed
+    split, users, seed = lab.split, lab.population.users, lab.config.seed
     rng = draws.generator(seed, name)
     own = sampling.own_items(split.test, users, LIST_LENGTH // (m + 1), seed)
     others = sampling.other_items(

@@ -10,12 +10,12 @@ from recsandbox.experiments.evaluation import sampling
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.evaluation.metrics import K
 from recsandbox.experiments.report import charts, verdict
-from recsandbox.experiments.results.estimate_table import Sheet
+from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Findings, Section
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
-from recsandbox.recommenders.policy import Feed
+from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.spec import RecommenderSpec
 
 RECALL = f"recall@{K}"
@@ -28,10 +28,10 @@ class Augmentation(Study):
     def conduct(self, lab: Lab) -> Findings:
         conditions = ["viewed", "unviewed", "control"]
         levels, gains = (
-            Sheet("recommender", "condition", "metric"),
-            Sheet("recommender", "comparison", "metric"),
+            EstimateTable("recommender", "condition", "metric"),
+            EstimateTable("recommender", "comparison", "metric"),
         )
-        sources, plots = Sheet("recommender", "condition", "part"), []
+        sources, plots = EstimateTable("recommender", "condition", "part"), []
         specs = {spec.name: spec for spec in lab.config.recommenders}
         origins = lab.try_all()
         for origin in origins:
@@ -107,12 +107,12 @@ def _added(lab: Lab, origin: Trial, condition: str, seed: int) -> pd.DataFrame:
 
 def _grown(lab: Lab, origin: Trial, condition: str, seed: int) -> Log:
     rows = _added(lab, origin, condition, seed)
-    return lab.split.train.plus_latest(
+    return lab.split.train.concat_latest(
         *(rows[column].to_numpy() for column in ("user", "item", "would_rate"))
     )
 
 
-def _retrained(lab: Lab, spec: RecommenderSpec, origin: Trial, condition: str, seed: int) -> Feed:
+def _retrained(lab: Lab, spec: RecommenderSpec, origin: Trial, condition: str, seed: int) -> Policy:
     return lab.fit(spec, seed, _grown(lab, origin, condition, seed))
 
 

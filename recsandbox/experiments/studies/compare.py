@@ -9,7 +9,13 @@ from recsandbox.experiments.evaluation import comparison, metrics
 from recsandbox.experiments.evaluation.comparison import Comparison
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.report import charts, verdict
-from recsandbox.experiments.results.findings import Findings, Section, Table, figure, p_value
+from recsandbox.experiments.results.findings import (
+    Findings,
+    Section,
+    Table,
+    format_estimate,
+    format_p_value,
+)
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
@@ -64,7 +70,10 @@ def scoreboard(trials: Mapping[str, Trial], title: str = "Metrics") -> Section:
         name=title,
         caption="Means, each with the half-width of its 95% interval over real users.",
         columns=["recommender", *names],
-        rows=[[label, *(figure(t.metrics[name]) for name in names)] for label, t in trials.items()],
+        rows=[
+            [label, *(format_estimate(t.metrics[name]) for name in names)]
+            for label, t in trials.items()
+        ],
         headline=True,
     )
     plots = [
@@ -120,4 +129,8 @@ def _head_to_head(main: Comparison) -> list[Section]:
 
 
 def _cells(lead: Estimate | None) -> list[str]:
-    return [figure(lead, signed=True), p_value(lead.p_value)] if lead else ["n/a", "n/a"]
+    return (
+        [format_estimate(lead, signed=True), format_p_value(lead.p_value)]
+        if lead
+        else ["n/a", "n/a"]
+    )

@@ -12,12 +12,12 @@ from recsandbox.experiments.evaluation import diversity, metrics, sampling
 from recsandbox.experiments.evaluation.diversity import NARROWER
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.report import charts, verdict
-from recsandbox.experiments.results.estimate_table import Sheet
+from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Findings, Section
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
-from recsandbox.recommenders.policy import Feed
+from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.recommenders.wrappers.base import Retrained
 
@@ -35,7 +35,7 @@ class FilterBubble(Study):
     """The share of slots that the exploration remedy fills at random."""
 
     def conduct(self, lab: Lab) -> Findings:
-        spec, levels = lab.config.recommenders[0], Sheet("condition", "round", "measure")
+        spec, levels = lab.config.recommenders[0], EstimateTable("condition", "round", "measure")
         blind = partial(sampling.as_many_as_watched, seed=lab.config.seed)
         plans = {
             "retrained": (spec, _watched),
@@ -54,7 +54,10 @@ class FilterBubble(Study):
             levels.update(_by_round(lab, looping.simulate(variant, make, offline=False)))
         rounds = [str(number) for number in range(1, self.rounds + 1)]
         measures = list(dict.fromkeys(key[-1] for key in levels))
-        gaps, costs = Sheet("compared with", "round", "measure"), Sheet("remedy", "measure")
+        gaps, costs = (
+            EstimateTable("compared with", "round", "measure"),
+            EstimateTable("remedy", "measure"),
+        )
         for measure in measures:
             ours = {number: levels["retrained", number, measure] for number in rounds}
             gaps["round 1", rounds[-1], measure] = ours[rounds[-1]] - ours["1"]
@@ -121,9 +124,9 @@ def _watched(feedback: pd.DataFrame) -> np.ndarray:
 
 def _retraining(
     lab: Lab, spec: RecommenderSpec, keep: Callable[[pd.DataFrame], np.ndarray], seed: int
-) -> Feed:
+) -> Policy:
     plain = spec.model_copy(update={"diversify": 0, "explore": 0})
-    return spec.remedied(
+    return spec.wrapped(
         Retrained(partial(lab.fit, plain, seed), lab.split.train, keep), lab.config.seed
     )
 
@@ -141,7 +144,7 @@ def _by_round(lab: Lab, trial: Trial) -> dict[tuple[str, ...], Estimate]:
     return {key: Estimate.over_seeds(seeds) for key, seeds in each.items()}
 
 
-def _finding(gaps: Sheet, other: str, last: str) -> str:
+def _finding(gaps: EstimateTable, other: str, last: str) -> str:
     moves = {
         m: way * gaps[other, last, m].sign
         for m, way in NARROWER.items()

@@ -10,8 +10,8 @@ from recsandbox.data.scale import Scale
 from recsandbox.experiments.evaluation import sampling
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.results.estimate_table import Sheet
-from recsandbox.experiments.results.findings import Findings, Section, figure
+from recsandbox.experiments.results.estimate_table import EstimateTable
+from recsandbox.experiments.results.findings import Findings, Section, format_estimate
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
 from recsandbox.support.errors import ConfigError
@@ -39,7 +39,7 @@ class Ratings(Study):
         groups = {"all": tiers > 0} | {
             f"conformity tier {tier}": tiers == tier for tier in np.unique(tiers)
         }
-        sheet = Sheet("users", "guess", "metric")
+        sheet = EstimateTable("users", "guess", "metric")
         for group, rows in groups.items():
             for name, guess in guesses.items():
                 errors, users = (guess - rated["real"])[rows], rated["user"][rows]
@@ -56,12 +56,12 @@ class Ratings(Study):
             charts.bars(f"Ratings, {group}", "", "rating", levels, dict(shares.items()))
             for group, shares in spreads.items()
         ]
-        ours, _, baseline = (figure(sheet["all", name, "rmse"]) for name in guesses)
+        ours, _, baseline = (format_estimate(sheet["all", name, "rmse"]) for name in guesses)
         apart = sheet["all", "agents' sampled rating", "total variation"]
         return Findings(
             title="Do agents rate as people do?",
             verdict=f"RMSE is {ours}, against {baseline} for the item's mean. Sampled ratings are "
-            f"{figure(apart)} from people's in total variation.",
+            f"{format_estimate(apart)} from people's in total variation.",
             sections=[
                 Section(
                     title="Ratings",
@@ -80,7 +80,7 @@ def rate_test_items(lab: Lab, per_user: int) -> pd.DataFrame:
     """Impressions of test items, with the person's own rating as `real`."""
     test = lab.split.test
     shown = lab.present(
-        "test items", sampling.own_items(test, lab.crowd.users, per_user, lab.config.seed), 20
+        "test items", sampling.own_items(test, lab.population.users, per_user, lab.config.seed), 20
     )
     shown["real"] = test.ratings_of(shown["user"].to_numpy(), shown["item"].to_numpy())
     return shown.assign(

@@ -11,7 +11,7 @@ from recsandbox.data import summary
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.evaluation import comparison
 from recsandbox.experiments.report import verdict
-from recsandbox.experiments.results.estimate_table import Sheet
+from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Findings, Section, Table
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
@@ -33,7 +33,7 @@ def cells(config: Config) -> dict[str, Config]:
     found = {
         ", ".join(f"{key}={shown}" for key, _, shown in cell): config.varied(
             {key: value for key, value, _ in cell} | {"sweep": {}}
-        ).anchored()
+        ).resolve_paths()
         for cell in product(*choices)
     }
     # There is one budget, so a cell with a higher cap could spend what another's forbids.
@@ -137,7 +137,7 @@ def _pooled(lab: Lab, compared: list[Lab]) -> tuple[str, Table]:
         setting: comparison.compare(trials, not summary.too_thin(trials[0].split.past))[metric]
         for setting, trials in groups.items()
     }
-    sheet = Sheet("setting", "recommender")
+    sheet = EstimateTable("setting", "recommender")
     for setting, found in settings.items():
         sheet.update({(setting, name): score for name, score in found.scores.items()})
     lab.tables["sweep"] = sheet.frame().assign(metric=metric)

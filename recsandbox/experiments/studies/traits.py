@@ -7,8 +7,14 @@ from scipy import sparse
 from recsandbox.agents.profile import main_genres
 from recsandbox.experiments.evaluation.estimates import Estimate, corrected
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.results.estimate_table import Sheet
-from recsandbox.experiments.results.findings import Findings, Section, Table, figure, p_value
+from recsandbox.experiments.results.estimate_table import EstimateTable
+from recsandbox.experiments.results.findings import (
+    Findings,
+    Section,
+    Table,
+    format_estimate,
+    format_p_value,
+)
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
@@ -27,7 +33,7 @@ class Traits(Study):
     def conduct(self, lab: Lab) -> Findings:
         origin = lab.simulate(lab.config.recommenders[0], offline=False)
         seeds = [_sides(lab, replicate.frame("impressions")) for replicate in origin.replicates]
-        sheet, tests, sides = Sheet("trait", "who", "tier"), [], list(seeds[0])
+        sheet, tests, sides = EstimateTable("trait", "who", "tier"), [], list(seeds[0])
         for trait, tiers in lab.mind.profiles.tiers.items():
             for who in sides:
                 each = [seed[who].groupby("user")[trait].mean().dropna() for seed in seeds]
@@ -42,7 +48,7 @@ class Traits(Study):
                 corrected({key: gap for key, gap in sheet.items() if key[1:] == (who, GAP)})
             )
             tests += [
-                [key[0], who, figure(gap, signed=True), p_value(gap.p_value)]
+                [key[0], who, format_estimate(gap, signed=True), format_p_value(gap.p_value)]
                 for key, gap in sheet.items()
                 if key[1:] == (who, GAP)
             ]
@@ -119,14 +125,15 @@ def _behaviour(lab: Lab, shown: pd.DataFrame) -> pd.DataFrame:
     if known.catalogue.genre_names:
         pairs = (np.ones(len(watched)), (watched["agent_id"], watched["item"]))
         counts = (
-            sparse.csr_matrix(pairs, (lab.crowd.count, known.shape[1])) @ known.catalogue.genres
+            sparse.csr_matrix(pairs, (lab.population.count, known.shape[1]))
+            @ known.catalogue.genres
         )[table.index]
         table["diversity"] = np.where(counts.any(axis=1), main_genres(counts), np.nan)
     return table
 
 
-def _ablations(lab: Lab, origin: Trial) -> Sheet:
-    traits, sheet = lab.config.agents.traits, Sheet("without", "metric")
+def _ablations(lab: Lab, origin: Trial) -> EstimateTable:
+    traits, sheet = lab.config.agents.traits, EstimateTable("without", "metric")
     changes: dict[str, dict[str, object]] = {
         trait: {"agents.traits": [other for other in traits if other != trait]} for trait in traits
     }

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recsandbox.data.critique import Critique
-from recsandbox.recommenders.policy import Feed, Request
+from recsandbox.recommenders.policy import Policy, Request
 
 
 class Talk(NamedTuple):
@@ -32,21 +32,23 @@ class Answer(NamedTuple):
     """Each an item, and a genre that the answer says it has."""
 
 
-def answers(feed: Feed, talks: Sequence[Talk], k: int) -> tuple[np.ndarray, list[Answer]]:
+def answers(policy: Policy, talks: Sequence[Talk], k: int) -> tuple[np.ndarray, list[Answer]]:
     """A conversational model's checked items as rows, and its answers whole."""
-    with feed.blamed("respond"):
-        given = [a if isinstance(a, Answer) else Answer(a) for a in feed.model.respond(talks, k)]
+    with policy.calling("respond"):
+        given = [a if isinstance(a, Answer) else Answer(a) for a in policy.model.respond(talks, k)]
     if len(given) != len(talks):
-        raise feed.fault(f"gave {len(given)} answers to {len(talks)} talks. Give one each.")
+        raise policy.error(f"gave {len(given)} answers to {len(talks)} talks. Give one each.")
     items = np.full((len(talks), k), -1, np.int32)
     for at, (talk, answer) in enumerate(zip(talks, given, strict=True)):
-        rows = feed.checked(talk.user_id, feed.listed(talk.user_id, answer.items, k), talk.exclude)
+        rows = policy.checked(
+            talk.user_id, policy.listed(talk.user_id, answer.items, k), talk.exclude
+        )
         items[at, : len(rows)] = rows
     return items, given
 
 
-class Listening(Feed):
-    """A conversational model as a feed. It remembers each agent's critiques for one session."""
+class ConversationalPolicy(Policy):
+    """A conversational model as a policy. It remembers each agent's critiques for one session."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -58,7 +60,7 @@ class Listening(Feed):
         self.heard.clear()
         super().start_round(number)
 
-    def hear(self, agents: np.ndarray, critiques: Sequence[Critique]) -> None:
+    def add_critiques(self, agents: np.ndarray, critiques: Sequence[Critique]) -> None:
         for agent, critique in zip(agents.tolist(), critiques, strict=True):
             self.heard[agent] += (critique,)
 

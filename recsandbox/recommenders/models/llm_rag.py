@@ -13,8 +13,8 @@ from recsandbox.llm.request import Phrase, Question, Reply, Sentences
 from recsandbox.llm.schemas import critique_of, wish_reply
 from recsandbox.recommenders.adapters.conversational import Answer, Talk
 from recsandbox.recommenders.models.als import ALS
-from recsandbox.recommenders.policy import Feed
-from recsandbox.recommenders.wrappers.critiquing import Obedient
+from recsandbox.recommenders.policy import Policy
+from recsandbox.recommenders.wrappers.critiquing import CritiqueReranker
 from recsandbox.support.errors import RecsandboxError
 
 SPARE_EVIDENCE = 6
@@ -30,7 +30,7 @@ def _answer_reply(picks: int, evidence: int) -> type[Reply]:
     return create_model("Answer", __base__=Reply, picks=chosen, text=Sentences)
 
 
-class Grounded:
+class RetrievalAugmented:
     """It uses the config's `llm`. Evidence is retrieved by ALS, steered by the plan."""
 
     def __init__(self, llm: Client) -> None:
@@ -41,7 +41,7 @@ class Grounded:
         retriever.fit(log)
         self.catalogue, self.retriever = (
             log.catalogue,
-            Obedient(Feed("llm", retriever, log), strength=2),
+            CritiqueReranker(Policy("llm", retriever, log), strength=2),
         )
 
     def respond(self, talks: Sequence[Talk], k: int) -> list[Answer]:

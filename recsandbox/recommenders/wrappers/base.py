@@ -1,4 +1,4 @@
-"""Feeds that wrap any other feed and change what it shows."""
+"""Feeds that wrap any other policy and change what it shows."""
 
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
@@ -8,12 +8,12 @@ import pandas as pd
 
 from recsandbox.data.critique import Critique
 from recsandbox.data.log import Log
-from recsandbox.recommenders.policy import Feed, Request
+from recsandbox.recommenders.policy import Policy, Request
 from recsandbox.support import draws
 
 
-class Layer(Feed):
-    def __init__(self, inner: Feed) -> None:
+class PolicyWrapper(Policy):
+    def __init__(self, inner: Policy) -> None:
         vars(self).update(vars(inner))
         self.inner, self.uniform = inner, False
 
@@ -23,8 +23,8 @@ class Layer(Feed):
     def start_round(self, number: int) -> None:
         self.inner.start_round(number)
 
-    def hear(self, agents: np.ndarray, critiques: Sequence[Critique]) -> None:
-        self.inner.hear(agents, critiques)
+    def add_critiques(self, agents: np.ndarray, critiques: Sequence[Critique]) -> None:
+        self.inner.add_critiques(agents, critiques)
 
     def observe(self, feedback: pd.DataFrame) -> None:
         self.inner.observe(feedback)
@@ -33,7 +33,7 @@ class Layer(Feed):
         return self.inner.words_to(agents)
 
 
-class Fixed(Feed):
+class PrecomputedLists(Policy):
     """Shows each user their own row of `lists`, for tests of the agents themselves."""
 
     def __init__(self, name: str, log: Log, users: np.ndarray, lists: np.ndarray) -> None:
@@ -45,11 +45,11 @@ class Fixed(Feed):
         return np.pad(lists, ((0, 0), (0, request.k - lists.shape[1])), constant_values=-1)
 
 
-class Retrained(Layer):
+class Retrained(PolicyWrapper):
     """Fitted again before each round, on train and on the feedback that `keep` selects."""
 
     def __init__(
-        self, refit: Callable[[Log], Feed], log: Log, keep: Callable[[pd.DataFrame], np.ndarray]
+        self, refit: Callable[[Log], Policy], log: Log, keep: Callable[[pd.DataFrame], np.ndarray]
     ) -> None:
         super().__init__(refit(log))
         self.learns = self.shares_learning = True
@@ -69,15 +69,15 @@ class Retrained(Layer):
                 log.user_ids.get_indexer(kept["user_id"]),
                 log.item_ids.get_indexer(kept["item_id"]),
             )
-            self.grown = self.grown.plus_latest(users, items, kept["rating"].to_numpy())
+            self.grown = self.grown.concat_latest(users, items, kept["rating"].to_numpy())
             self.inner = self.refit(self.grown)
         super().start_round(number)
 
 
-class Shuffled(Layer):
+class Shuffled(PolicyWrapper):
     """The same pages, with their slots in a random order."""
 
-    def __init__(self, inner: Feed, page_size: int, seed: int) -> None:
+    def __init__(self, inner: Policy, page_size: int, seed: int) -> None:
         super().__init__(inner)
         self.page_size, self.key = page_size, draws.stream(seed, "shuffle")
 
@@ -90,10 +90,10 @@ class Shuffled(Layer):
         return np.take_along_axis(items, order, axis=1)
 
 
-class Promoted(Layer):
+class PinItem(PolicyWrapper):
     """Puts one item of `pool` first in each session, unless the user has it already."""
 
-    def __init__(self, inner: Feed, pool: np.ndarray, seed: int) -> None:
+    def __init__(self, inner: Policy, pool: np.ndarray, seed: int) -> None:
         super().__init__(inner)
         self.pool, self.seed = pool, seed
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from recsandbox.data import linalg, title_matching
 from recsandbox.recommenders.adapters.conversational import Answer, Talk
-from recsandbox.recommenders.policy import Feed, Request
+from recsandbox.recommenders.policy import Policy, Request
 from recsandbox.support import draws
 from recsandbox.support.errors import ConfigError
 
@@ -22,8 +22,8 @@ FADING = 0.7
 VARIETY = 0.5
 
 
-class Obedient:
-    def __init__(self, inner: Feed, strength: float = 1) -> None:
+class CritiqueReranker:
+    def __init__(self, inner: Policy, strength: float = 1) -> None:
         self.inner, self.log, self.strength = inner, inner.log, strength
         catalogue = self.log.catalogue
         if not catalogue.genre_names and np.isnan(catalogue.years).all():
@@ -88,7 +88,7 @@ class Obedient:
             return pool[pool >= 0]
         # A stranger gets the scores of the users who chose the items that they mention.
         if not self.inner.scores:
-            raise self.inner.fault(
+            raise self.inner.error(
                 "has no score method, which a stranger's request needs. Add one."
             )
         likeness = self._audiences[[self.inner.row_of[item] for item in mentioned]].sum(axis=0).A1

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from recsandbox.recommenders.policy import Feed, Request
-from recsandbox.recommenders.wrappers.base import Layer
+from recsandbox.recommenders.policy import Policy, Request
+from recsandbox.recommenders.wrappers.base import PolicyWrapper
 from recsandbox.support import draws
 from recsandbox.support.errors import ConfigError
 
 CANDIDATES = 100
 
 
-class Diversify(Layer):
+class Diversify(PolicyWrapper):
     """Re-ranks greedily, trading rank against overlap with the genres picked so far."""
 
-    def __init__(self, inner: Feed, weight: float) -> None:
+    def __init__(self, inner: Policy, weight: float) -> None:
         super().__init__(inner)
         if not inner.log.catalogue.genre_names:
             raise ConfigError(
@@ -37,10 +37,10 @@ class Diversify(Layer):
         return best
 
 
-class Explore(Layer):
+class Explore(PolicyWrapper):
     """Fills each slot at random with the given chance, so that every item has a propensity."""
 
-    def __init__(self, inner: Feed, chance: float, seed: int) -> None:
+    def __init__(self, inner: Policy, chance: float, seed: int) -> None:
         super().__init__(inner)
         self.chance, self.key, self.round = chance, draws.stream(seed, "explore"), 0
         self.static = False

@@ -28,8 +28,8 @@ def test_a_difference_is_the_paired_t_test():
 
 def test_clones_do_not_narrow_an_interval():
     values = np.random.default_rng(0).normal(size=200)
-    assert estimate(values.repeat(50), USERS.repeat(50)).margin == pytest.approx(
-        estimate(values).margin
+    assert estimate(values.repeat(50), USERS.repeat(50)).half_width == pytest.approx(
+        estimate(values).half_width
     )
 
 
@@ -57,7 +57,7 @@ def test_an_interval_always_agrees_with_its_p_value(shifts, seeds):
     ]
     for plain, gap in zip(gaps, corrected(dict(enumerate(gaps))).values(), strict=True):
         assert (gap.p_value < 0.05) == (gap.low > 0 or gap.high < 0)
-        assert gap.margin >= plain.margin - 1e-12
+        assert gap.half_width >= plain.half_width - 1e-12
 
 
 def test_a_ratio_has_the_interval_that_resampling_gives():

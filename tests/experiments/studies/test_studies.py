@@ -157,13 +157,13 @@ def test_interventions_find_the_assumed_effects_and_only_those(run):
 
 def test_an_intervention_with_no_effect_covers_zero_95_percent_of_the_time(data):
     lab = Lab(read_config({"data": {"path": data}, "assumptions": {"position_effect": 0}}))
-    feed, covered = lab.fit(lab.config.recommenders[-1]), []
+    policy, covered = lab.fit(lab.config.recommenders[-1]), []
     for seed in range(300):
         job = Job(
-            lab.crowd,
+            lab.population,
             lab.vary("", {"agents.luck": seed}).brain,
             lab.config.session,
-            Shuffled(feed, 4, seed),
+            Shuffled(policy, 4, seed),
             None,
         )
         covered.append(

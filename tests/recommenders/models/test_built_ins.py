@@ -13,8 +13,8 @@ LEARNED = ["mf", "als", "multvae", "lightgcn"]
 
 
 def top(entry, log, k=10, seed=0):
-    feed = RecommenderSpec.parse(entry).fit(log, seed)
-    return feed.rank(Request.outside_sessions(np.arange(log.shape[0]), k, log))
+    policy = RecommenderSpec.parse(entry).fit(log, seed)
+    return policy.rank(Request.outside_sessions(np.arange(log.shape[0]), k, log))
 
 
 def own_genre_share(log, items):

@@ -11,9 +11,9 @@ from recsandbox.environments.model import Display
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.recommenders.policy import Feed
+from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.spec import RecommenderSpec
-from recsandbox.recommenders.wrappers.base import Promoted, Shuffled
+from recsandbox.recommenders.wrappers.base import PinItem, Shuffled
 
 Pair = tuple[Estimate, Estimate]
 """The observational estimate, and the effect of intervening."""
@@ -41,7 +41,7 @@ class Interventions:
     def shuffle_slots(self) -> Pair:
         """How much likelier the first slot is to be watched than the last."""
         size, seed = self.lab.config.session.page_size, self.lab.config.seed
-        shuffled = self._run("slots shuffled", lambda feed: Shuffled(feed, size, seed))
+        shuffled = self._run("slots shuffled", lambda policy: Shuffled(policy, size, seed))
         measure = partial(first_less_last, self.lab, page_size=size)
         return _over_seeds(self.logged, measure), _over_seeds(shuffled, measure)
 
@@ -85,15 +85,17 @@ class Interventions:
 
         def measure(shown: pd.DataFrame) -> Estimate:
             first = shown[(shown["page"] == 1) & (shown["slot"] == 1)]
-            promoted = Promoted.item_for(pool, seed, first["agent_id"].to_numpy())
+            promoted = PinItem.item_for(pool, seed, first["agent_id"].to_numpy())
             return self._watch_rate(first[first["item"] == promoted])
 
-        return _over_seeds(self._run(condition, lambda feed: Promoted(feed, pool, seed)), measure)
+        return _over_seeds(
+            self._run(condition, lambda policy: PinItem(policy, pool, seed)), measure
+        )
 
     def _run(
         self,
         condition: str,
-        wrap: Callable[[Feed], Feed] = lambda feed: feed,
+        wrap: Callable[[Policy], Policy] = lambda policy: policy,
         display: Display | None = None,
     ) -> Trial:
         lab = self.lab.vary(condition)

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt
 
 from recsandbox.experiments.evaluation.estimates import corrected
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.results.estimate_table import Sheet
+from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Findings, Section, Table
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
@@ -53,7 +53,7 @@ class Causal(Study):
             (f"display {step:g} higher", outcome, "assumed"): pair
             for outcome, pair in change.raise_displayed(step).items()
         }
-        effects = Sheet("change", "outcome", "effect rests on", "estimate")
+        effects = EstimateTable("change", "outcome", "effect rests on", "estimate")
         for key, (observed, caused) in pairs.items():
             effects[*key, "observational"], effects[*key, "intervention"] = observed, caused
         lab.tables.update(

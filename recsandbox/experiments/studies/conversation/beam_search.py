@@ -10,7 +10,7 @@ from pydantic import Field
 from recsandbox.agents.brains.critic import Critic
 from recsandbox.data.critique import Critique
 from recsandbox.recommenders.adapters.conversational import Talk, answers
-from recsandbox.recommenders.policy import Feed
+from recsandbox.recommenders.policy import Policy
 from recsandbox.support import progress
 from recsandbox.support.settings import Settings
 
@@ -34,7 +34,7 @@ class SearchSettings(Settings):
 
 
 def search(
-    feed: Feed, critic: Critic, talks: Sequence[Talk], shape: SearchSettings
+    policy: Policy, critic: Critic, talks: Sequence[Talk], shape: SearchSettings
 ) -> pd.DataFrame:
     """Every item of every list that was tried: who, item, score. A list's reward is its mean score."""
     people, found = len(talks), []
@@ -42,7 +42,7 @@ def search(
     for depth in range(1, shape.depth + 1):
         width = len(level) // people
         who = np.repeat(np.arange(people), width)
-        items, _ = answers(feed, level, shape.list_length)
+        items, _ = answers(policy, level, shape.list_length)
         scores = critic.score(who, items)
         found.append(
             pd.DataFrame(

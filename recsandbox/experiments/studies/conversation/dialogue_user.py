@@ -15,7 +15,7 @@ from recsandbox.memory import embeddings
 NEGATIVES = 30
 
 
-class Stranger(NamedTuple):
+class DialogueUser(NamedTuple):
     """All that was said before some turn. It holds nothing of that turn."""
 
     transcript: str
@@ -29,7 +29,7 @@ class Stranger(NamedTuple):
     """How strongly the person has asked for each, the latest most."""
 
 
-class Lore(NamedTuple):
+class DialogueStats(NamedTuple):
     """What other people's dialogues teach."""
 
     together: sparse.csr_matrix
@@ -40,8 +40,8 @@ class Lore(NamedTuple):
     """Genres asked for × items that were then recommended."""
 
 
-def signals(people: Sequence[Stranger], lore: Lore, log: Log) -> np.ndarray:
-    """People × items × signals."""
+def features(people: Sequence[DialogueUser], stats: DialogueStats, log: Log) -> np.ndarray:
+    """People × items × features."""
 
     def rows(lists: list[tuple[int, ...]], fading: float) -> np.ndarray:
         weights = np.zeros((len(people), log.shape[1]), np.float32)
@@ -55,14 +55,14 @@ def signals(people: Sequence[Stranger], lore: Lore, log: Log) -> np.ndarray:
         linalg.unit_rows(log.catalogue.genres),
     )
     alike, years = embeddings.from_log(log), np.nan_to_num((log.catalogue.years - 2000) / 20)
-    talked, watched = (linalg.degree_scaled(m, 0.5, 0.5) for m in (lore.together, log.matrix))
+    talked, watched = (linalg.degree_scaled(m, 0.5, 0.5) for m in (stats.together, log.matrix))
     columns = [
-        np.log1p(lore.suggested),
-        np.log1p(lore.together.sum(axis=0).A1),
+        np.log1p(stats.suggested),
+        np.log1p(stats.together.sum(axis=0).A1),
         np.log1p(log.popularity),
         years,
         asked @ genres.T,
-        np.log1p(asked @ lore.asked),
+        np.log1p(asked @ stats.asked),
         np.abs((recent @ years)[:, None] - years) * recent.any(axis=1, keepdims=True),
     ]
     for named in (recent, own):
@@ -78,7 +78,7 @@ def signals(people: Sequence[Stranger], lore: Lore, log: Log) -> np.ndarray:
 def examples(
     found: np.ndarray, accepted: Sequence[Sequence[int]], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Signals of the items that came next in other people's dialogues, and of random ones."""
+    """Features of the items that came next in other people's dialogues, and of random ones."""
     who = np.repeat(np.arange(len(found)), [len(items) for items in accepted])
     hits = found[who, np.concatenate(accepted)]
     misses = found[who.repeat(NEGATIVES), rng.integers(found.shape[1], size=len(who) * NEGATIVES)]
@@ -86,15 +86,15 @@ def examples(
 
 
 def critic(
-    people: Sequence[Stranger],
-    lore: Lore,
+    people: Sequence[DialogueUser],
+    stats: DialogueStats,
     log: Log,
     training: Sequence[tuple[np.ndarray, np.ndarray]],
 ) -> FittedCritic:
     inputs, labels = map(np.concatenate, zip(*training, strict=True))
     model = LogisticRegression(max_iter=500).fit(inputs.astype(float), labels)
     odds = [
-        signals(people[block], lore, log) @ model.coef_[0]
+        features(people[block], stats, log) @ model.coef_[0]
         for block in linalg.blocks(len(people), log.shape[1])
     ]
     chances = special.expit(np.vstack(odds) + model.intercept_)

@@ -1,8 +1,8 @@
 """RecoWorld's loop: an agent about to leave says what it wants, and a listener gets one more page."""
 
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.results.estimate_table import Sheet
-from recsandbox.experiments.results.findings import Findings, Section, figure
+from recsandbox.experiments.results.estimate_table import EstimateTable
+from recsandbox.experiments.results.findings import Findings, Section, format_estimate
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
 from recsandbox.support.errors import ConfigError
@@ -18,8 +18,8 @@ class Instructions(Study):
                 f"{spec.name} always listens, so it cannot be set against itself. Use compare."
             )
         variants = {
-            "follows": spec.listening(),
-            "ignores": spec.deaf(),
+            "follows": spec.with_critiques(),
+            "ignores": spec.without_critiques(),
             "pretends": spec.model_copy(update={"listen": 0.0}),
         }
         found = {
@@ -30,7 +30,7 @@ class Instructions(Study):
             .metrics
             for condition, variant in variants.items()
         }
-        sheet = Sheet("comparison", "metric")
+        sheet = EstimateTable("comparison", "metric")
         for other in ("ignores", "pretends"):
             sheet.update(
                 {
@@ -41,7 +41,7 @@ class Instructions(Study):
         sheet.correct(over="metric")
         lab.tables["instructions"] = sheet.frame()
         whole, earned = (
-            figure(sheet[f"follows − {other}", "n_exit"], signed=True)
+            format_estimate(sheet[f"follows − {other}", "n_exit"], signed=True)
             for other in ("ignores", "pretends")
         )
         text = (

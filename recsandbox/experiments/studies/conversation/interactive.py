@@ -11,8 +11,8 @@ from recsandbox.experiments.audit.scorecard import Scorecard
 from recsandbox.experiments.evaluation.comparison import Comparison, ranked
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.report import verdict
-from recsandbox.experiments.results.estimate_table import Sheet
-from recsandbox.experiments.results.findings import Findings, Section, Table, figure
+from recsandbox.experiments.results.estimate_table import EstimateTable
+from recsandbox.experiments.results.findings import Findings, Section, Table, format_estimate
 from recsandbox.experiments.results.trial import Replicate, Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
@@ -35,10 +35,12 @@ class Interactive(Study):
     def conduct(self, lab: Lab) -> Findings:
         talking = lab.vary("conversing", {"session.critiques": "always"})
         silent = lab.vary("not listening", {"session.critiques": "never"})
-        sheet, trials = Sheet("recommender", "condition", "measure"), []
+        sheet, trials = EstimateTable("recommender", "condition", "measure"), []
         for spec in lab.config.recommenders:
-            trials.append(talking.simulate(spec.listening(), offline=False))
-            deaf = [] if spec.converses else [silent.simulate(spec.deaf(), offline=False)]
+            trials.append(talking.simulate(spec.with_critiques(), offline=False))
+            deaf = (
+                [] if spec.converses else [silent.simulate(spec.without_critiques(), offline=False)]
+            )
             for trial in (trials[-1], *deaf):
                 sheet.update(
                     {
@@ -87,7 +89,7 @@ class Interactive(Study):
         return Findings(
             title="How do conversations go?",
             verdict=(
-                f"With {best}, {figure(success[best])} of conversations succeed. {contest}".strip()
+                f"With {best}, {format_estimate(success[best])} of conversations succeed. {contest}".strip()
             ),
             cautions=cautions,
             sections=sections,

@@ -9,13 +9,13 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from recsandbox.agents.brains.critic import Critic, LLMCritic
-from recsandbox.agents.brains.prompting import Voice
+from recsandbox.agents.brains.prompting import PromptBuilder
 from recsandbox.data.readers.dialogues import read_dialogues
 from recsandbox.experiments.evaluation.comparison import Evidence
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.results.estimate_table import Sheet
-from recsandbox.experiments.results.findings import Findings, Section, figure
+from recsandbox.experiments.results.estimate_table import EstimateTable
+from recsandbox.experiments.results.findings import Findings, Section, format_estimate
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
 from recsandbox.experiments.studies.conversation.beam_search import (
@@ -28,9 +28,9 @@ from recsandbox.experiments.studies.conversation.turns import (
     FOLDS,
     Coverage,
     Fold,
-    Moment,
+    TargetTurn,
     folds,
-    moments,
+    target_turns,
 )
 from recsandbox.recommenders.adapters.conversational import Talk, answers
 from recsandbox.support import progress
@@ -55,7 +55,7 @@ class Conversation(Study):
 
     def conduct(self, lab: Lab) -> Findings:
         log, coverage = lab.split.train, Coverage()
-        turns = list(moments(read_dialogues(lab.config.path(self.dialogues)), log, coverage))
+        turns = list(target_turns(read_dialogues(lab.config.path(self.dialogues)), log, coverage))
         if len({turn.dialogue.participant for turn in turns}) < FEWEST_PARTICIPANTS:
             raise DataError(
                 f"Fewer than {FEWEST_PARTICIPANTS} people's dialogues name a title of the "
@@ -73,9 +73,12 @@ class Conversation(Study):
             np.array([turn.dialogue.participant for turn in scored for _ in turn.targets])
         )
         by_seed = [pd.concat(folds, ignore_index=True) for folds in zip(*ranks, strict=True)]
-        table, sheet = by_seed[0], Sheet("condition", "k", "measure")
+        table, sheet = by_seed[0], EstimateTable("condition", "k", "measure")
         sheet.update(pooled([_measures(each, who, len(people)) for each in by_seed]))
-        recall, gaps = {c: sheet[c, "10", "recall"] for c in table}, Sheet("comparison", "measure")
+        recall, gaps = (
+            {c: sheet[c, "10", "recall"] for c in table},
+            EstimateTable("comparison", "measure"),
+        )
         for after, before in (
             ("search", "popularity"),
             ("search", "one-shot"),
@@ -104,7 +107,7 @@ class Conversation(Study):
             "included, comes from other participants. rerank is the user's scores alone, on "
             f"one-shot's top {DEPTHS[-1]}; search ranks by reward mean."
         )
-        levels = Sheet("condition", "metric")
+        levels = EstimateTable("condition", "metric")
         levels.update(
             {
                 (c, f"{m}@{k}"): e
@@ -126,9 +129,9 @@ class Conversation(Study):
                 f"dialogues, with the {lab.brain_name} brain"
             ),
             verdict=(
-                f"Search reaches a {HEADLINE} of {figure(recall['search'])}, against "
-                f"{figure(recall['one-shot'])} for one shot and {figure(recall['popularity'])} "
-                "for popularity."
+                f"Search reaches a {HEADLINE} of {format_estimate(recall['search'])}, against "
+                f"{format_estimate(recall['one-shot'])} for one shot and "
+                f"{format_estimate(recall['popularity'])} for popularity."
             ),
             sections=[
                 Section(
@@ -143,18 +146,20 @@ class Conversation(Study):
     def _ranks(self, lab: Lab, fold: Fold, seed: int) -> pd.DataFrame:
         """Each target's rank under each condition; infinite where it was not listed."""
         log, spec, turns = lab.split.train, lab.config.recommenders[0], fold.held_out
-        feed = spec.listening().fit(fold.log_with_dialogues(log), lab.config.seed, seed, lab.llm)
+        policy = spec.with_critiques().fit(
+            fold.log_with_dialogues(log), lab.config.seed, seed, lab.llm
+        )
         critic, everyone = _critic(lab, fold), np.arange(len(turns))
         named = [tuple(log.item_ids[list(turn.person.mentioned)].tolist()) for turn in turns]
         talks = [
             Talk(None, turn.person.words, ids, exclude=frozenset(ids))
             for turn, ids in zip(turns, named, strict=True)
         ]
-        first, _ = answers(feed, talks, DEPTHS[-1])
+        first, _ = answers(policy, talks, DEPTHS[-1])
         by_score = np.argsort(
             -np.nan_to_num(critic.score(everyone, first), nan=-1), axis=1, kind="stable"
         )
-        popular = np.lexsort((-log.popularity, -fold.lore(log).suggested))[
+        popular = np.lexsort((-log.popularity, -fold.stats(log).suggested))[
             : 2 * DEPTHS[-1]
         ].tolist()
         lists = {
@@ -164,7 +169,7 @@ class Conversation(Study):
             "one-shot": first.tolist(),
             "rerank": np.take_along_axis(first, by_score, axis=1).tolist(),
         }
-        for name, ranked in final_rankings(search(feed, critic, talks, self.search)).items():
+        for name, ranked in final_rankings(search(policy, critic, talks, self.search)).items():
             found = ranked.groupby("who")["item"].agg(list)
             lists["search" if name == RANKINGS[0] else f"search, by {name}"] = [
                 found.get(at, []) for at in everyone
@@ -186,11 +191,12 @@ def _critic(lab: Lab, fold: Fold) -> Critic:
         return fold.critic(lab.split.train, lab.config.seed)
     quoted = [json.dumps(turn.person.transcript, ensure_ascii=False) for turn in fold.held_out]
     return LLMCritic(
-        Voice(lab.mind), [f"Your conversation so far: {transcript}" for transcript in quoted]
+        PromptBuilder(lab.mind),
+        [f"Your conversation so far: {transcript}" for transcript in quoted],
     )
 
 
-def _places(turns: Sequence[Moment], lists: Sequence[list[int]]) -> list[float]:
+def _places(turns: Sequence[TargetTurn], lists: Sequence[list[int]]) -> list[float]:
     pairs = zip(turns, lists, strict=True)
     return [
         items.index(target) + 1 if target in items else np.inf

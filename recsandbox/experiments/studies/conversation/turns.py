@@ -12,7 +12,7 @@ from recsandbox.data import linalg, title_matching
 from recsandbox.data.log import Log
 from recsandbox.data.readers.dialogues import Dialogue
 from recsandbox.experiments.studies.conversation import dialogue_user
-from recsandbox.experiments.studies.conversation.dialogue_user import Lore, Stranger
+from recsandbox.experiments.studies.conversation.dialogue_user import DialogueStats, DialogueUser
 from recsandbox.support import draws
 
 FOLDS = 5
@@ -20,9 +20,9 @@ TRANSCRIPT_LENGTH = 1500
 
 
 @dataclass(eq=False)
-class Moment:
+class TargetTurn:
     dialogue: Dialogue
-    person: Stranger
+    person: DialogueUser
     targets: list[int]
 
 
@@ -32,11 +32,13 @@ class Coverage:
     matched: int = 0
 
 
-def moments(dialogues: Sequence[Dialogue], log: Log, coverage: Coverage) -> Iterator[Moment]:
+def target_turns(
+    dialogues: Sequence[Dialogue], log: Log, coverage: Coverage
+) -> Iterator[TargetTurn]:
     index = title_matching.TitleIndex(log.catalogue, log.popularity)
     for dialogue in dialogues:
         named: dict[str, int | None] = {}
-        person = Stranger("", "", (), (), np.zeros(len(log.catalogue.genre_names)))
+        person = DialogueUser("", "", (), (), np.zeros(len(log.catalogue.genre_names)))
         for turn in dialogue.turns:
             new = {title: index.find(title) for title in turn.titles if title not in named}
             items = tuple(
@@ -51,7 +53,7 @@ def moments(dialogues: Sequence[Dialogue], log: Log, coverage: Coverage) -> Iter
                 coverage.named += len(new)
                 coverage.matched += sum(item is not None for item in new.values())
                 if items:
-                    yield Moment(dialogue, person, list(items))
+                    yield TargetTurn(dialogue, person, list(items))
             line = f"{'You' if turn.by_user else 'Recommender'}: {turn.text}"
             person = person._replace(
                 transcript=f"{person.transcript}\n{line}"[-TRANSCRIPT_LENGTH:],
@@ -70,18 +72,18 @@ def moments(dialogues: Sequence[Dialogue], log: Log, coverage: Coverage) -> Iter
 
 @dataclass
 class Fold:
-    held_out: list[Moment]
-    training: list[Moment]
+    held_out: list[TargetTurn]
+    training: list[TargetTurn]
     """From dialogues in which no held-out participant took part, on either side."""
 
-    def lore(self, log: Log) -> Lore:
-        last = {id(moment.dialogue): moment for moment in self.training}.values()
-        lists = [[*moment.person.mentioned, *moment.targets] for moment in last]
-        suggested = _matrix([moment.targets for moment in self.training], log.shape[1])
+    def stats(self, log: Log) -> DialogueStats:
+        last = {id(turn.dialogue): turn for turn in self.training}.values()
+        lists = [[*turn.person.mentioned, *turn.targets] for turn in last]
+        suggested = _matrix([turn.targets for turn in self.training], log.shape[1])
         genres = np.array([m.person.genres for m in self.training]).reshape(
             len(self.training), log.catalogue.genres.shape[1]
         )
-        return Lore(
+        return DialogueStats(
             _matrix(lists, log.shape[1]),
             suggested.sum(axis=0).A1,
             linalg.unit_rows(genres).T @ suggested,
@@ -89,37 +91,37 @@ class Fold:
 
     def log_with_dialogues(self, log: Log) -> Log:
         """The log, with each training dialogue as one more user."""
-        together, users = self.lore(log).together.tocoo(), log.shape[0]
+        together, users = self.stats(log).together.tocoo(), log.shape[0]
         grown = replace(
             log, user_ids=pd.RangeIndex(users + together.shape[0]), precedes_held_out=False
         )
-        return grown.plus_latest(together.row + users, together.col, np.full(together.nnz, np.nan))
+        return grown.concat_latest(
+            together.row + users, together.col, np.full(together.nnz, np.nan)
+        )
 
     def critic(self, log: Log, seed: int) -> FittedCritic:
-        """Its weights are learned on inner folds, so that no example's signals have seen its answer."""
+        """Its weights are learned on inner folds, so that no example's features have seen its answer."""
         rng, training = draws.generator(seed, "strangers"), []
         for inner in folds(self.training, seed + 1):
-            lore = inner.lore(log)
+            stats = inner.stats(log)
             for block in linalg.blocks(len(inner.held_out), log.shape[1]):
                 some = inner.held_out[block]
-                found = dialogue_user.signals([moment.person for moment in some], lore, log)
-                training.append(
-                    dialogue_user.examples(found, [moment.targets for moment in some], rng)
-                )
+                found = dialogue_user.features([turn.person for turn in some], stats, log)
+                training.append(dialogue_user.examples(found, [turn.targets for turn in some], rng))
         return dialogue_user.critic(
-            [moment.person for moment in self.held_out], self.lore(log), log, training
+            [turn.person for turn in self.held_out], self.stats(log), log, training
         )
 
 
-def folds(all_moments: Sequence[Moment], seed: int) -> Iterator[Fold]:
-    people = pd.Index(sorted({moment.dialogue.participant for moment in all_moments}))
+def folds(turns: Sequence[TargetTurn], seed: int) -> Iterator[Fold]:
+    people = pd.Index(sorted({turn.dialogue.participant for turn in turns}))
     order = people[np.argsort(draws.mix(draws.stream(seed, "folds"), draws.id_keys(people)))]
     for number in range(min(FOLDS, len(people))):
         group = set(order[number::FOLDS])
-        held_out = [m for m in all_moments if m.dialogue.participant in group]
+        held_out = [m for m in turns if m.dialogue.participant in group]
         yield Fold(
             held_out,
-            [m for m in all_moments if not group & {m.dialogue.participant, m.dialogue.partner}],
+            [m for m in turns if not group & {m.dialogue.participant, m.dialogue.partner}],
         )
 
 

@@ -9,7 +9,7 @@ from recsandbox.support.torch_utils import repeatable
 
 GROUP, REQUESTS, CLIP, UPDATES = 8, 24, 0.2, 2
 
-Reward = Callable[[np.ndarray, np.ndarray], np.ndarray]
+PageReward = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From requests and the candidates picked for each, to a reward for each."""
 
 
@@ -41,7 +41,7 @@ def train_and_draw(
     page_size: int,
     learn: np.ndarray,
     judge: np.ndarray,
-    reward: Reward,
+    reward: PageReward,
     steps: int,
     seed: int,
 ) -> np.ndarray:

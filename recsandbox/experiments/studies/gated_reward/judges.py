@@ -40,7 +40,7 @@ class JudgeSpec(Settings):
         return self
 
     def function(self, config: Config) -> Any:
-        return plugins.find(plugins.anchored(self.use, config.path(Path())), "judges", {})
+        return plugins.find(plugins.resolve_path(self.use, config.path(Path())), "judges", {})
 
     def build(self, lab: Lab) -> Judge:
         if self.ask:

@@ -12,8 +12,14 @@ from recsandbox.environments.rewards.gated import Case, Stack, gated, linear
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.evaluation.estimates import Estimate, corrected
 from recsandbox.experiments.report import charts
-from recsandbox.experiments.results.estimate_table import Sheet
-from recsandbox.experiments.results.findings import Findings, Section, Table, figure, number
+from recsandbox.experiments.results.estimate_table import EstimateTable
+from recsandbox.experiments.results.findings import (
+    Findings,
+    Section,
+    Table,
+    format_estimate,
+    format_float,
+)
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import Study
 from recsandbox.experiments.studies.gated_reward import grpo, judges
@@ -49,7 +55,7 @@ class GatedReward(Study):
     def conduct(self, lab: Lab) -> Findings:
         stack = Stack(lab.split.train, self.blocklist, [spec.build(lab) for spec in self.judges])
         sections = [_agreement(lab, stack, lab.config.path(self.labels))] if self.labels else []
-        task, sheet = _Task(lab, stack), Sheet("reward", "measure")
+        task, sheet = _Task(lab, stack), EstimateTable("reward", "measure")
         learn, unseen = np.arange(0, len(task.users), 2), np.arange(1, len(task.users), 2)
         for name, combine in REWARDS.items():
             found: dict[str, list[Estimate]] = {"violations": [], "utility": []}
@@ -90,7 +96,9 @@ class GatedReward(Study):
             "so safety is the bottom line that it can break. Policies are scored on users that "
             f"they were not trained on, and intervals cover {self.seeds} training seeds."
         )
-        risk, gain = (figure(sheet["gated − linear", measure], signed=True) for measure in found)
+        risk, gain = (
+            format_estimate(sheet["gated − linear", measure], signed=True) for measure in found
+        )
         table = sheet.table(
             "Rewards", "Violations are the share of pages that break a bottom line.", headline=True
         )
@@ -120,7 +128,7 @@ class _Task:
         if len(names) < 2:
             raise ConfigError("This study needs genres. Name an item table in data.items.")
         top = lab.fit(lab.config.recommenders[0]).rank(
-            Request.outside_sessions(lab.crowd.users, CANDIDATES, lab.mind.knowledge.log)
+            Request.outside_sessions(lab.population.users, CANDIDATES, lab.mind.knowledge.log)
         )
         shown = lab.present("candidates", top, CANDIDATES)
         scores = (
@@ -137,7 +145,7 @@ class _Task:
                 "page. Check agents.count and session.page_size."
             )
         self.users, self.relevance = scores.index.to_numpy(), scores.to_numpy()
-        items = top[lab.crowd.users.searchsorted(self.users)]
+        items = top[lab.population.users.searchsorted(self.users)]
         avoid = np.argsort(-lab.mind.profiles.genre_counts[self.users], axis=1, kind="stable")[:, 1]
         self.ids, self.avoid = log.item_ids.to_numpy()[items], [names[genre] for genre in avoid]
         blocked = log.item_ids.astype("str").isin(stack.blocked)
@@ -175,7 +183,7 @@ class _Task:
 def _agreement(lab: Lab, stack: Stack, labels: Path) -> Section:
     table = lab.tables["judges"] = judges.agreement(stack, labels)
     rows = [
-        [row.judge, str(row.cases), number(row.accuracy), number(row.auc)]
+        [row.judge, str(row.cases), format_float(row.accuracy), format_float(row.auc)]
         for row in table.itertuples()
     ]
     return Section(

@@ -6,7 +6,7 @@ import pytest
 
 import recsandbox
 from recsandbox.agents.brains.critic import LLMCritic
-from recsandbox.agents.brains.prompting import Voice
+from recsandbox.agents.brains.prompting import PromptBuilder
 from recsandbox.data.critique import Critique, contrast
 from recsandbox.data.readers.dialogues import read_dialogues
 from recsandbox.data.title_matching import TitleIndex
@@ -16,7 +16,7 @@ from recsandbox.experiments.config.schema import read_config
 from recsandbox.experiments.results.export import export
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.conversation.beam_search import final_rankings
-from recsandbox.experiments.studies.conversation.turns import Coverage, folds, moments
+from recsandbox.experiments.studies.conversation.turns import Coverage, folds, target_turns
 from recsandbox.recommenders.spec import RecommenderSpec
 from tests.worlds import GENRES, SHARED, needs_real_data, split_of, value
 
@@ -52,13 +52,13 @@ def test_the_three_final_rankings():
 def test_changing_the_target_changes_no_score_or_critique(dialogues, split):
     def feedback(change):
         talks = read_dialogues(dialogues)
-        turns = list(moments(talks, split.train, Coverage()))
+        turns = list(target_turns(talks, split.train, Coverage()))
         for turn in next(folds(turns, 0)).held_out if change else ():
             turn.dialogue.turns[1].titles, turn.dialogue.turns[1].text = (
                 ["Film 100 (1960)"],
                 "Try Film 100",
             )
-        fold = next(folds(list(moments(talks, split.train, Coverage())), 0))
+        fold = next(folds(list(target_turns(talks, split.train, Coverage())), 0))
         assert not {t.dialogue.participant for t in fold.held_out} & {
             t.dialogue.participant for t in fold.training
         }
@@ -93,7 +93,7 @@ def test_search_runs_with_an_llm_on_both_sides(run_llm, dialogues, server):
 def test_an_llms_score_is_its_probability_of_yes_where_the_server_gives_one(data, server, logprobs):
     llm = {"model": "openai:mock", "base_url": server.url, "logprobs": logprobs}
     critic = LLMCritic(
-        Voice(Lab(read_config({"data": {"path": data}, "llm": llm})).mind), ["Anyone."]
+        PromptBuilder(Lab(read_config({"data": {"path": data}, "llm": llm})).mind), ["Anyone."]
     )
     scores = critic.score(np.array([0]), np.arange(10)[None])
     assert set(scores.round(4).ravel()) == (
