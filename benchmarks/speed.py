@@ -112,7 +112,7 @@ def train(options, scratch, whole=False):
             np.arange(split.train.shape[0]),
         )
         seconds, policy = timed(lambda: spec.fit(split.train, 0))
-        top = policy.rank(Request.outside_sessions(users, metrics.K, split.past))
+        top = policy.serve(Request.outside_sessions(users, metrics.K, split.past)).items
         return seconds, np.nanmean(metrics.offline(users, top, split.test)["recall@20"])
 
     print("Time to RecBole's best test recall@20,", "all users:" if whole else "the paper's split:")

@@ -18,12 +18,11 @@ import numpy as np
 import pandas as pd
 
 import recsandbox
-from recsandbox.experiments.config.schema import read_config
-from recsandbox.experiments.evaluation.comparison import compare
+from recsandbox.experiments.audit.witnesses import compare
+from recsandbox.experiments.config.loading import read_config
 from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.recommenders.policy import Request
 from recsandbox.recommenders.spec import RecommenderSpec
-from recsandbox.recommenders.wrappers.base import PrecomputedLists
 from recsandbox.support import progress
 
 CLOSE_RIVALS = [
@@ -39,13 +38,13 @@ CLOSE_RIVALS = [
 
 
 def lab_of(config, overrides, folder):
-    lab = recsandbox.Lab(read_config(config, overrides))
-    lab.folder = RunFolder(folder)
-    return lab
+    return recsandbox.Lab.open(read_config(config, overrides), RunFolder(folder))
 
 
 def top(lab, policy, k=20):
-    return policy.rank(Request.outside_sessions(lab.population.users, k, lab.mind.knowledge.log))
+    return policy.serve(
+        Request.outside_sessions(lab.population.users, k, lab.mind.knowledge.log)
+    ).items
 
 
 def rankings(name, lab, lists, folder):
@@ -85,13 +84,9 @@ def null(data, overrides, scratch):
     best = top(lab, lab.fit(RecommenderSpec.parse("als")), 50)
 
     def shuffled(seed):
-        policy = PrecomputedLists(
-            "",
-            lab.split.train,
-            lab.population.users,
-            np.random.default_rng(seed).permuted(best, axis=1),
+        return lab.try_lists(
+            str(seed), np.random.default_rng(seed).permuted(best, axis=1), offline=True
         )
-        return lab.trial(str(seed), lambda _: policy, offline=True)
 
     rivals = {"shuffles": [(shuffled(2 * pair), shuffled(2 * pair + 1)) for pair in range(200)]}
     for use in ("als", "mf", "multvae", "lightgcn"):

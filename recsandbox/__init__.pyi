@@ -16,7 +16,7 @@ from .experiments.results.result import Result as Result
 from .experiments.results.result import open_run as open_run
 from .experiments.runner import run as run
 from .experiments.simulation.context import Lab as Lab
-from .experiments.studies import Study as Study
+from .experiments.studies.base import Study as Study
 from .recommenders.adapters.conversational import Answer as Answer
 from .recommenders.adapters.conversational import Talk as Talk
 from .support.errors import RecsandboxError as RecsandboxError

@@ -47,7 +47,7 @@ def demo(out: Out = None, overrides: Set = None) -> None:
 @app.command()
 def run(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
     """Run a config. The same command again resumes."""
-    from recsandbox.experiments.config.schema import read_config
+    from recsandbox.experiments.config.loading import read_config
     from recsandbox.experiments.runner import execute
 
     _show(execute(read_config(config, _with(overrides, reuse)), config.stem, out))
@@ -56,7 +56,7 @@ def run(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = F
 @app.command()
 def audit(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
     """Score a config's agents against real behaviour that they never saw."""
-    from recsandbox.experiments.config.schema import read_config
+    from recsandbox.experiments.config.loading import read_config
     from recsandbox.experiments.runner import execute
 
     _show(
@@ -126,7 +126,7 @@ def check(
 ) -> None:
     """Check that a recommender keeps to the interface."""
     from recsandbox.data.loading import load
-    from recsandbox.experiments.config.schema import read_config
+    from recsandbox.experiments.config.loading import read_config
     from recsandbox.recommenders.conformance import check
 
     is_config = target.endswith((".yaml", ".yml"))
@@ -158,7 +158,7 @@ def export(
 @app.command()
 def estimate(config: Config, overrides: Set = None) -> None:
     """Say how many calls and tokens an LLM run would take, and at what cost. Makes no call."""
-    from recsandbox.experiments.config.schema import read_config
+    from recsandbox.experiments.config.loading import read_config
     from recsandbox.experiments.llm_cost import estimate
 
     read = read_config(config, overrides or [])
@@ -192,7 +192,7 @@ def _with(overrides: list[str] | None, reuse: bool) -> list[str]:
 
 
 def _config_for(data: str, overrides: list[str] | None) -> "schema.Config":
-    from recsandbox.experiments.config.schema import read_config
+    from recsandbox.experiments.config.loading import read_config
 
     return read_config(
         data if data.endswith((".yaml", ".yml")) else {"data": {"path": data}}, overrides or []

@@ -1,14 +1,14 @@
 """Write docs/config.md from the settings' own fields: `python scripts/config_reference.py`."""
 
 import json
-import re
 from pathlib import Path
+from typing import get_args
 
 from pydantic import BaseModel
 
 from recsandbox.agents.settings import MOST_AGENTS
 from recsandbox.data.readers import tabular
-from recsandbox.experiments.config import schema
+from recsandbox.experiments.config import loading, schema
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.studies import STUDIES
 from recsandbox.experiments.studies.conversation.beam_search import SearchSettings
@@ -33,7 +33,7 @@ Input past a limit is refused before any work starts. Each key's own limit stand
 
 | what | at most |
 |---|---|
-| A config file | {schema.LARGEST_CONFIG // 10**6} MB, {schema.DEEPEST} levels of nesting, and {schema.MOST_VALUES:,} values with its aliases unfolded |
+| A config file | {loading.LARGEST_CONFIG // 10**6} MB, {loading.DEEPEST} levels of nesting, and {loading.MOST_VALUES:,} values with its aliases unfolded |
 | A sweep | {schema.MOST_CELLS:,} cells |
 | `agents.count` | {MOST_AGENTS:,} |
 | A data file, unpacked | {tabular.LARGEST_FILE // 10**9} GB |
@@ -64,10 +64,17 @@ def default(field) -> str:
 
 def limit(field) -> str:
     """The stated bounds, wherever in the annotation they are."""
-    text = repr([field.metadata, field.annotation])
-    found = re.search(r"\b(le|lt)=([\d.]+)", text)
-    words = {"le": "At most", "lt": "Under"}
-    return f" {words[found[1]]} {float(found[2]):,.10g}." if found else ""
+    for bound in parts([*field.metadata, field.annotation]):
+        for name, words in (("le", "At most"), ("lt", "Under")):
+            if hasattr(bound, name):
+                return f" {words} {getattr(bound, name):,}."
+    return ""
+
+
+def parts(annotations):
+    for each in annotations:
+        yield each
+        yield from parts([*get_args(each), *getattr(each, "metadata", ())])
 
 
 def render() -> str:

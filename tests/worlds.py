@@ -12,6 +12,8 @@ from recsandbox.agents.brains.base import AgentContext
 from recsandbox.agents.brains.fitted import FittedBrain
 from recsandbox.agents.settings import AgentSettings, Assumptions
 from recsandbox.data.loading import DataSettings, load
+from recsandbox.environments.session import Sessions
+from recsandbox.environments.settings import SessionSettings
 from recsandbox.support.storage import cache_folder
 
 ROOT = Path(__file__).parents[1]
@@ -55,6 +57,12 @@ def brain_of(split, assumptions=None, **agents):
     return FittedBrain(mind)
 
 
+def sessions_of(brain, **session):
+    """A session for each user, not yet begun."""
+    users = np.arange(brain.mind.knowledge.log.shape[0])
+    return Sessions(users, users, brain, SessionSettings.model_construct(**session))
+
+
 def command(*arguments, **options):
     words = [*COMMAND, *map(str, arguments)]
     return subprocess.run(words, capture_output=True, text=True, check=False, **options)
@@ -86,3 +94,7 @@ def pair(result, metric="n_like"):
     """The one comparison of a run with two recommenders."""
     (row,) = result.comparisons[result.comparisons.metric == metric].itertuples()
     return row
+
+
+def row(table, *labels):
+    return table.set_index(list(table)[: len(labels)]).sort_index().loc[labels]

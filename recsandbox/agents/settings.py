@@ -39,6 +39,11 @@ class AgentSettings(Settings):
     traits: tuple[Trait, ...] = ("activity", "conformity", "diversity")
     """The traits that agents act on. One that is left out is middling for everyone."""
 
+    @property
+    def brain_name(self) -> str:
+        """What reports call the brain."""
+        return str(getattr(self.brain, "__qualname__", self.brain)).rpartition(":")[2]
+
     @field_validator("count", mode="before")
     @classmethod
     def _positive(cls, count: Any) -> Any:

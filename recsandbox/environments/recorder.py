@@ -10,6 +10,7 @@ from recsandbox.data.critique import Critique
 
 Columns = dict[str, np.ndarray]
 
+TABLES = ("impressions", "pages", "sessions", "critiques")
 ENDINGS = ("left", "page_limit", "exhausted", "failed")
 LEFT, PAGE_LIMIT, EXHAUSTED, FAILED = range(4)
 BROWSING = -1
@@ -42,13 +43,13 @@ def impressions(page: Page, reaction: Reaction, propensity: np.ndarray | None) -
     return _where(columns, ((page.items >= 0) & ~reaction.failed[:, None]).ravel())
 
 
-def pages(page: Page, reaction: Reaction, answers: list[str] | None) -> Columns:
+def pages(page: Page, reaction: Reaction, answers: np.ndarray | None) -> Columns:
     """One row for each page: the emotional record."""
     emotions = reaction.emotions.T.astype(np.float32)
     columns = whose(page.visitors) | {"page": page.number}
     columns |= dict(zip(("satisfaction", "boredom", "fatigue"), emotions, strict=True))
     if answers is not None:
-        columns["answer"] = np.array(answers, dtype=object)
+        columns["answer"] = answers
     if reaction.thoughts is not None:
         columns["thought"] = np.array(reaction.thoughts, dtype=object)
     return _where(columns, ~reaction.failed)

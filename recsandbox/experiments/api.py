@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from recsandbox.agents.population import Population, held_out_users
 from recsandbox.data.loading import DataSettings, load
 from recsandbox.environments.gym.episodes import Episodes
 from recsandbox.environments.rewards.basic import Reward, reward_of
-from recsandbox.experiments.config.schema import Source, read_config
-from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.simulation.shards import Population, held_out_users
+from recsandbox.experiments.config.loading import Source, read_config
+from recsandbox.experiments.simulation.resources import RunResources
 from recsandbox.experiments.studies import study_of
 from recsandbox.recommenders import conformance
 from recsandbox.recommenders.spec import RecommenderSpec
@@ -48,12 +48,15 @@ def check(target: Any, data: Any = "sample", **arguments: Any) -> None:
 
 
 def _episodes(count: int, source: Source | None, reward: str | Reward | None) -> Episodes:
-    lab = Lab(read_config(source or {}))
-    study_of(lab.config)  # refuses a misspelt section
-    chosen = reward_of(reward, lab.mind)
-    ids, agents, seed = lab.split.train.user_ids, lab.config.agents, lab.config.seed
+    config = read_config(source or {})
+    study_of(config)  # refuses a misspelt section
+    resources = RunResources(config)
+    chosen = reward_of(reward, resources.context(config))
+    ids, agents, seed = resources.split(config).train.user_ids, config.agents, config.seed
     held_out = held_out_users(ids, seed, agents.hold_out)
     if held_out.all():
         raise ConfigError("agents.hold_out leaves no user to train on. Lower it.")
     users = Population.of(agents.count, ids, seed, ~held_out).users
-    return Episodes(count, lab.brain, lab.config.session, users, held_out.nonzero()[0], chosen)
+    return Episodes(
+        count, resources.brain(config), config.session, users, held_out.nonzero()[0], chosen
+    )

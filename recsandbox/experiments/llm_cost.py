@@ -11,6 +11,8 @@ import pandas as pd
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.experiments.simulation.context import Lab
+from recsandbox.experiments.simulation.resources import RunResources
+from recsandbox.experiments.simulation.simulator import Simulator
 from recsandbox.experiments.studies import findings_of, study_of, sweep
 from recsandbox.llm.dry_run import DryRunClient
 from recsandbox.support import progress
@@ -24,13 +26,12 @@ CASES = {"typical": 0.23, "nobody leaves": 0.0}
 
 def estimate(config: Config) -> pd.DataFrame:
     """Calls, tokens and cost in each case, if nothing is cached. No call is made."""
-    root = Lab(config.varied({"execution.ray": None}))
-    cells = [root.cell_of(label, cell) for label, cell in sweep.cells(root.config).items()]
-    cells = [cell for cell in cells if cell.config.llm.model is not None]
+    resources = RunResources(config.varied({"execution.ray": None}))
+    grid = [cell for cell in sweep.cells(config) if cell.config.llm.model is not None]
     rows = []
     for case, leave_chance in CASES.items():
         with progress.stage(f"Rehearsing: {case}"):
-            calls = [row for cell in cells for row in _dry_run(cell, leave_chance)]
+            calls = [row for cell in grid for row in _dry_run(resources, cell, leave_chance)]
         if not calls:
             raise ConfigError(
                 "This config calls no model, so it costs nothing. Set agents.brain and llm.model."
@@ -44,23 +45,28 @@ def estimate(config: Config) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _dry_run(whole: Lab, leave_chance: float) -> Iterator[dict[str, Any]]:
+def _dry_run(
+    resources: RunResources, cell: sweep.Cell, leave_chance: float
+) -> Iterator[dict[str, Any]]:
     """A row for each kind of call in one cell, scaled up to its own agents and priced at its own rates."""
-    llm = whole.config.llm
-    lab = whole.vary("origin", {"agents.count": min(whole.population.count, SAMPLED_AGENTS)})
-    dry_run = lab.resources.dry_run = DryRunClient(llm, leave_chance)
-    lab.trials = []
+    llm, whole = cell.config.llm, resources.population(cell.config)
+    config = cell.config.varied({"agents.count": min(whole.count, SAMPLED_AGENTS)})
+    dry_run = DryRunClient(llm, leave_chance)
     with tempfile.TemporaryDirectory() as scratch, closing(dry_run):
-        lab.folder = RunFolder(Path(scratch))
-        findings_of(study_of(lab.config), lab)
+        lab = Lab(
+            config,
+            Simulator(resources.answered_by(dry_run), RunFolder(Path(scratch))),
+            cell=cell.label,
+        )
+        findings_of(study_of(config), lab)
     for kind, counts in dry_run.counts.items():
         if kind == "persona":
-            scale = len(whole.population.users) / len(lab.population.users)
+            scale = len(whole.users) / len(lab.population.users)
             shared = digest(
                 dry_run.model_key, lab.mind.knowledge.log.digest, llm.prompts, llm.mask_titles
             )
         else:
-            scale, shared = whole.population.count / lab.population.count, f"{lab.cell} {kind}"
+            scale, shared = whole.count / lab.population.count, f"{lab.cell} {kind}"
         row = {name: scale * count for name, count in counts.items()}
         cost = (
             llm.prices.cost(row["input_tokens"], row["output_tokens"])

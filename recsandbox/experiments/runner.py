@@ -6,13 +6,18 @@ from typing import Any
 
 import pandas as pd
 
-from recsandbox.experiments.config.schema import Config, Overrides, Source, read_config
+from recsandbox.agents.brains import brain_class
+from recsandbox.experiments.config.identity import described, identity_of
+from recsandbox.experiments.config.loading import Overrides, Source, read_config
+from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.report import common_sections, html, llm_usage
 from recsandbox.experiments.results import writer
 from recsandbox.experiments.results.findings import Section
 from recsandbox.experiments.results.result import Result
 from recsandbox.experiments.results.run_folder import INCOMPLETE, STOPPED, RunFolder
 from recsandbox.experiments.simulation.context import Lab
+from recsandbox.experiments.simulation.resources import RunResources
+from recsandbox.experiments.simulation.simulator import Simulator
 from recsandbox.experiments.studies import Study, findings_of, study_of
 from recsandbox.experiments.studies.sweep import Sweep, cells
 from recsandbox.support import fingerprints, plugins, progress
@@ -35,8 +40,11 @@ def execute(
     config: Config, name: str, out: str | Path | None, preface: Preface | None = None
 ) -> Result:
     """As `run`, but a failed recommender leaves an incomplete result in place of an error."""
-    study, lab = Sweep(grid=cells(config)) if config.sweep else study_of(config), Lab(config)
-    configs = list(study.grid.values()) if isinstance(study, Sweep) else [config]
+    grid, resources = cells(config), RunResources(config)
+    study, configs = (
+        Sweep(grid=grid) if config.sweep else study_of(config),
+        [cell.config for cell in grid],
+    )
     own_code = digest([_fingerprint(each) for each in configs])
     specs = [spec for each in configs for spec in each.recommenders]
     code = digest(own_code, [spec.fingerprint() for spec in specs], code_digest("."))
@@ -44,18 +52,18 @@ def execute(
     reuse = config.execution.reuse or not (
         runs_on_users_code or any(spec.is_users_code for spec in specs)
     )
-    data = list(dict.fromkeys(lab.resources.split(each).digest for each in configs))
+    data = list(dict.fromkeys(resources.split(each).digest for each in configs))
     data_hash = data[0] if len(data) == 1 else digest(data)
-    identity = config.identity() | {"data": data_hash} | _inputs(config, study)
-    folder = lab.folder = RunFolder(Path(out or f"runs/{name}-{digest(identity)[:8]}"))
+    identity = identity_of(config) | {"data": data_hash} | _inputs(config, study)
+    folder = RunFolder(Path(out or f"runs/{name}-{digest(identity)[:8]}"))
     with folder.claim(identity, code, reuse):
         folder.own_code = own_code + folder.attempt * runs_on_users_code
         if folder.finished:
             progress.console.print(f"{folder.path} already holds this run, finished.")
             html.restore(Result(folder.path).findings, folder.path)
         else:
-            folder.note(config=config.described(), data_hash=data_hash)
-            _conduct(study, lab, preface)
+            folder.note(config=described(config), data_hash=data_hash)
+            _conduct(study, Lab(config, Simulator(resources, folder)), preface)
     return Result(folder.path)
 
 
@@ -71,7 +79,8 @@ def _inputs(config: Config, study: Study) -> dict[str, str]:
 def _users_code(config: Config) -> list[Any]:
     """The user's own brain, study, judges and models. Recommenders answer for themselves."""
     study = study_of(config)
-    classes = [kind for kind in (Lab(config).brain_class, type(study)) if not plugins.is_ours(kind)]
+    kinds = brain_class(config.agents.brain), type(study)
+    classes = [kind for kind in kinds if not plugins.is_ours(kind)]
     objects = [
         part
         for part in (config.agents.embeddings, config.llm.model)
@@ -97,34 +106,36 @@ def _fingerprint(config: Config) -> str:
 
 
 def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
-    folder = lab.folder
+    folder, failures, seconds = lab.simulator.folder, lab.simulator.failures, lab.resources.seconds
     try:
         with plugins.noting_imports():
             findings = findings_of(study, lab)
-        if lab.resources.clients or (lab.trials and lab.brain_class.uses_llm):
+        if lab.resources.clients or (lab.simulator.trials and lab.uses_llm):
             lab.tables["usage"] = llm_usage.usage(lab)
-        if lab.trials and lab.unlisted:
-            lab.tables["unlisted_users"] = writer.unlisted_table(lab.unlisted, lab.split.train)
-        with progress.stage("Writing the tables", lab.seconds):
-            writer.publish_trials(lab.trials, folder.path)
-            tables = {"metrics": writer.metrics_table(lab.trials)} | lab.tables
+        if lab.simulator.trials and lab.resources.unlisted(lab.config):
+            lab.tables["unlisted_users"] = writer.unlisted_table(
+                lab.resources.unlisted(lab.config), lab.split.train
+            )
+        with lab.stage("Writing the tables"):
+            writer.publish_trials(lab.simulator.trials, folder.path)
+            tables = {"metrics": writer.metrics_table(lab.simulator.trials)} | lab.tables
             for name, table in tables.items():
                 writer.write_csv(table, folder.path / f"{name}.csv")
         if preface:
             findings.sections.insert(0, preface(tables))
-        with progress.stage("Writing the report", lab.seconds):
+        with lab.stage("Writing the report"):
             html.write(common_sections.completed(findings, lab), folder.path)
     except BaseException as error:
         reason = str(error) if isinstance(error, RecsandboxError) else type(error).__name__
-        folder.note(status=STOPPED, error=reason, seconds=lab.seconds)
+        folder.note(status=STOPPED, error=reason, seconds=seconds)
         folder.release_if_unused()
         if isinstance(error, KeyboardInterrupt):
             progress.console.print("Stopped. The same command again resumes.")
         raise
     finally:
         lab.resources.close()
-    folder.note(seconds=lab.seconds)
-    if lab.failures:
-        folder.note(status=INCOMPLETE, error=" ".join(lab.failures))
+    folder.note(seconds=seconds)
+    if failures:
+        folder.note(status=INCOMPLETE, error=" ".join(failures))
     else:
         folder.finish()

@@ -1,20 +1,23 @@
 """Asking many questions at once: cached, capped, retried in one place, and stopped when hopeless."""
 
 import json
-import random
 import threading
+from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import tenacity
+
 from recsandbox.llm import errors
 from recsandbox.llm.budget import Budget, Tokens
 from recsandbox.llm.cache import ReplyCache
-from recsandbox.llm.chat import Chat, Response
+from recsandbox.llm.chat import Chat
 from recsandbox.llm.errors import Fault
 from recsandbox.llm.request import Question
+from recsandbox.llm.response import Response
 from recsandbox.llm.settings import LLMSettings
 from recsandbox.support import progress, secrets
 from recsandbox.support.deadline import within
@@ -134,11 +137,12 @@ class Client:
 
     def _fetch(self, key: str, question: Question) -> Any:
         try:
-            reply, overrun = self._with_retries(question)
+            response = self._with_retries(question)
+            reply = response.reply
             self.cache.put(key if reply else self._failure_key(key, question), reply)
-            if overrun:  # only now, since the reply is paid for
+            if response.overran:  # only now, since the reply is paid for
                 raise LLMError(
-                    f"The server wrote {overrun:,} tokens under a limit of "
+                    f"The server wrote {response.least_written:,} tokens under a limit of "
                     f"{self.chat.longest_reply(question):,}, so the caps cannot be kept. Raise "
                     f"{self._limit_name} above its longest reply, and run the same command again."
                 )
@@ -165,73 +169,77 @@ class Client:
     @property
     def _limit_name(self) -> str:
         return (
-            "the model's own max_tokens, in llm.options,"
+            "the model's own max_tokens (llm.options)"
             if self.chat.own_limit
             else "llm.reply_tokens"
         )
 
-    def _with_retries(self, question: Question) -> tuple[str, int]:
-        """A valid reply or an empty one, and how many tokens it took if that was over the limit."""
-        tried, limit = dict.fromkeys(Fault, 0), self.chat.longest_reply(question)
-        while not self._stopped.is_set():
-            chain, extras = self.chat.chain(question)
-            reply, response = self._attempt(chain, question)
-            overrun = response.least_written * (response.least_written > limit + FRAMING.written)
-            if (error := response.error) is None or overrun:
-                self._server_works |= not overrun
-                return reply, overrun
-            if self.chat.drop_refused(extras, error):
-                continue
-            fault = Fault.BAD_REPLY if response.cut_off else errors.classify(error)
-            tried[fault] += 1
-            if fault is not Fault.BAD_REPLY:
-                self._wait_or_stop(error, fault, tried[fault])
-            elif response.cut_off and not response.text and not self._server_works:
-                raise LLMError(
-                    f"The model used up its {limit:,} tokens before it began to answer, as one that reasons "
-                    f"first does. Raise {self._limit_name} to {max(4 * limit, 5000)} or more."
-                )
-            elif tried[fault] == TRIES[fault]:
-                self.advice = (
-                    f"Replies were cut off at {limit:,} tokens. Raise {self._limit_name.rstrip(',')}."
-                    if response.cut_off
-                    else f"The last fault was {one_line(error)[:160]}. {OTHER_MODEL}"
-                )
-                return "", 0
-        raise self._why_stopped[0]
+    def _with_retries(self, question: Question) -> Response:
+        """The last response: a valid one, one over the limit, or one too many bad ones."""
+        tried: Counter[Fault] = Counter()
+        retry = tenacity.retry_if_result(partial(self._is_retried, question, tried))
+        retrying = tenacity.Retrying(retry=retry, wait=_backoff, sleep=self._stopped.wait)  # type: ignore[arg-type]
+        return retrying(self._attempt, question)
 
-    def _attempt(self, chain: Any, question: Question) -> tuple[str, Response]:
-        """One booked call. The reply is empty if the response has an error."""
+    def _is_retried(self, question: Question, tried: Counter[Fault], response: Response) -> bool:
+        """Whether to ask again. Raises where the whole run is hopeless."""
+        error, limit = response.error, self.chat.longest_reply(question)
+        if error is None or response.overran:
+            self._server_works |= not response.overran
+            return False
+        if self.chat.drop_refused(response.extras, error):
+            return True
+        tried[fault := response.fault] += 1
+        if fault is not Fault.BAD_REPLY:
+            patient = self._server_works or fault is Fault.BUSY
+            allowed = TRIES[fault] if patient else min(TRIES[fault], TRIES_BEFORE_ANY_REPLY)
+            if tried[fault] >= allowed or errors.retry_after(error) > LONGEST_WAIT:
+                advice = errors.advice(error, fault)
+                raise LLMError(
+                    f"{advice}, then run the same command again. ({one_line(error)[:200]})"
+                )
+            return True
+        if response.cut_off and not response.text and not self._server_works:
+            raise LLMError(
+                f"The model used up its {limit:,} tokens before it began to answer, as one that "
+                f"reasons first does. Raise {self._limit_name} to {max(4 * limit, 5000)} or more."
+            )
+        self.advice = f"The last fault was {one_line(error)[:160]}. {OTHER_MODEL}"
+        if response.cut_off:
+            self.advice = f"Replies were cut off at {limit:,} tokens. Raise {self._limit_name}."
+        return tried[fault] < TRIES[fault]
+
+    def _attempt(self, question: Question) -> Response:
+        """One booked call."""
+        chain, extras = self.chat.chain(question)
         sent = len(question.text.encode(errors="replace"))
         worst = Tokens(
             sent + self._framing.read, self.chat.longest_reply(question) + FRAMING.written
         )
-        booking, response = self.budget.book(question.kind, worst, self.settings), Response()
+        booking = self.budget.book(question.kind, worst, self.settings)
         if self._stopped.is_set():
             self.budget.settle(booking, None, confirmed=True)
             raise self._why_stopped[0]
+        response = Response(extras, worst.written)
         try:
             call = partial(self.chat.call, chain, question, response)
             reply = json.dumps(within(self.settings.timeout, call, self._interrupted))
             reply = secrets.scrubbed(reply, self._secrets, SHORTEST_SECRET)
             question.reply.model_validate_json(reply)
+            response.reply = reply
         except Exception as error:
-            reply, response.error = "", error
+            response.error = error
         finally:
             used, confirmed = response.used(question, worst)
             self.budget.settle(booking, None if errors.is_free(response.error) else used, confirmed)
         if used.read > worst.read:  # the server adds a long prompt of its own
             self._framing = FRAMING._replace(read=used.read)
-        return reply, response
+        return response
 
-    def _wait_or_stop(self, error: BaseException, fault: Fault, tries: int) -> None:
-        patient = self._server_works or fault is Fault.BUSY
-        allowed = TRIES[fault] if patient else min(TRIES[fault], TRIES_BEFORE_ANY_REPLY)
-        backoff = min(0.1 * 2**tries, 20 if fault is Fault.BUSY else 4) * random.uniform(0.5, 1)
-        wait = max(errors.retry_after(error), backoff)
-        if tries >= allowed or wait > LONGEST_WAIT:
-            raise LLMError(
-                f"{errors.advice(error, fault)}, then run the same command again. "
-                f"({one_line(error)[:200]})"
-            ) from None
-        self._stopped.wait(wait)
+
+def _backoff(state: Any) -> float:
+    response = state.outcome.result()
+    longest = {Fault.BUSY: 30, Fault.TRANSIENT: 6, Fault.UNREACHABLE: 6}.get(response.fault, 0)
+    return max(
+        errors.retry_after(response.error), tenacity.wait_random_exponential(0.3, longest)(state)
+    )

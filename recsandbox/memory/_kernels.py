@@ -1,11 +1,13 @@
-"""The arithmetic of writing, retrieving and reflecting, one agent at a time."""
+"""The arithmetic of writing, retrieving and reflecting, one agent at a time.
+
+They are compiled because each agent has its own number of records, in its own ring of places.
+"""
 
 import numpy as np
 
 from recsandbox.memory.records import (
     EMOTION,
     FACT,
-    FATIGUE,
     IMPORTANCE,
     ITEM,
     KIND,
@@ -22,17 +24,11 @@ from recsandbox.memory.records import (
 from recsandbox.support.jit import inline, kernel
 
 
-@kernel
-def start_round(clock: np.ndarray, rows: np.ndarray) -> None:
-    for row in rows:
-        clock[row, ROUND] += 1
-        clock[row, PAGE] = 0
-
-
 @inline
-def _new_record(records: Records, row: int, kind: int, importance: float) -> int:
+def _new_record(records: Records, row: int, kind: int, importance: float, id_: int) -> int:
     place = records.written[row] % records.fields.shape[1]
     records.written[row] += 1
+    records.ids[row, place] = id_
     for stamp in (ROUND, PAGE, TIME):
         records.fields[row, place, stamp] = records.clock[row, stamp]
     records.fields[row, place, KIND] = kind
@@ -57,32 +53,32 @@ def write(
     factual: bool,
     emotional: bool,
     skip_importance: float,
-) -> None:
-    vectors, fields, dim = records.vectors, records.fields, item_vectors.shape[1]
-    page_vector = np.empty(dim, np.float32)
+    next_id: int,
+) -> np.ndarray:
+    """Write each agent's page, and return the embeddings of its emotions, for ids from `next_id`."""
+    fields, dim = records.fields, item_vectors.shape[1]
+    page_vectors = np.zeros((len(rows), dim), np.float32)
     for at, row in enumerate(rows):
         records.clock[row, PAGE] += 1
         records.clock[row, TIME] += 1
-        page_vector[:] = 0
         for slot in range(items.shape[1]):
             item, seen = items[at, slot], watched[at, slot]
             if item < 0:
                 continue
             for d in range(dim):
-                page_vector[d] += item_vectors[item, d] / np.float32(items.shape[1])
+                page_vectors[at, d] += item_vectors[item, d] / np.float32(items.shape[1])
             if factual:
-                place = _new_record(records, row, FACT, 1.0 if seen else skip_importance)
+                place = _new_record(records, row, FACT, 1.0 if seen else skip_importance, item)
                 fields[row, place, ITEM], fields[row, place, WATCHED] = item, seen
                 fields[row, place, RATING] = ratings[at, slot] if seen else np.nan
-                for d in range(dim):
-                    vectors[row, place, d] = item_vectors[item, d]
         if emotional:
             # Strong feelings, good or bad, are remembered best.
-            place = _new_record(records, row, EMOTION, 0.5 + abs(emotions[at, 0] - 0.5))
+            place = _new_record(
+                records, row, EMOTION, 0.5 + abs(emotions[at, 0] - 0.5), next_id + at
+            )
             for feeling in range(3):
                 fields[row, place, SATISFACTION + feeling] = emotions[at, feeling]
-            for d in range(dim):
-                vectors[row, place, d] = page_vector[d]
+    return page_vectors
 
 
 @kernel
@@ -101,7 +97,7 @@ def queries(
             for d in range(item_vectors.shape[1]):
                 vectors[at * slots + slot, d] = item_vectors[item, d]
             for place in range(width):
-                ids[at, slot, place] = row * records.fields.shape[1] + place
+                ids[at, slot, place] = records.ids[row, place]
     return vectors, ids
 
 
@@ -131,41 +127,29 @@ def weigh(
 
 
 @kernel
-def this_round(records: Records, rows: np.ndarray) -> np.ndarray:
-    """Each agent's mean satisfaction, boredom and fatigue over this round; NaN if it has none."""
+def this_round(records: Records, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each agent's mean emotions over this round, or NaN, and which of its places hold those."""
     fields, means = records.fields, np.zeros((len(rows), 3))
+    current = np.zeros((len(rows), fields.shape[1]), np.bool_)
     for at, row in enumerate(rows):
         count = 0
         for place in range(held(records, row)):
-            if _is_current_emotion(records, row, place):
-                count += 1
+            if (
+                fields[row, place, ROUND] == records.clock[row, ROUND]
+                and fields[row, place, KIND] == EMOTION
+            ):
+                current[at, place], count = True, count + 1
                 for feeling in range(3):
                     means[at, feeling] += fields[row, place, SATISFACTION + feeling]
         for feeling in range(3):
             means[at, feeling] /= count
-    return means
-
-
-@inline
-def _is_current_emotion(records: Records, row: int, place: int) -> bool:
-    current = records.fields[row, place, ROUND] == records.clock[row, ROUND]
-    return current and records.fields[row, place, KIND] == EMOTION
+    return means, current
 
 
 @kernel
-def reflect(records: Records, rows: np.ndarray) -> None:
-    means, vectors = this_round(records, rows), records.vectors
-    gist = np.empty(vectors.shape[2], np.float32)
+def reflect(records: Records, rows: np.ndarray, means: np.ndarray, next_id: int) -> None:
+    """Write a reflection for each agent, with ids from `next_id`."""
     for at, row in enumerate(rows):
-        if np.isnan(means[at, 0]):
-            continue
-        gist[:] = 0
-        for place in range(held(records, row)):
-            if _is_current_emotion(records, row, place):
-                for d in range(len(gist)):
-                    gist[d] += vectors[row, place, d] / np.float32(records.clock[row, PAGE])
-        place = _new_record(records, row, REFLECTION, 1.0)
-        for field in range(SATISFACTION, FATIGUE + 1):
-            records.fields[row, place, field] = means[at, field - SATISFACTION]
-        for d in range(len(gist)):
-            vectors[row, place, d] = gist[d]
+        place = _new_record(records, row, REFLECTION, 1.0, next_id + at)
+        for feeling in range(3):
+            records.fields[row, place, SATISFACTION + feeling] = means[at, feeling]

@@ -22,7 +22,9 @@ def from_log(log: Log) -> np.ndarray:
         parts = (audience, log.catalogue.genres)
         return {"vectors": compact(np.hstack([linalg.unit_rows(part) for part in parts]))}
 
-    return cached_arrays(digest(log.digest, code_digest("memory", "data")), learn)["vectors"]
+    return cached_arrays(digest(log.digest, code_digest("memory", "data", "support")), learn)[
+        "vectors"
+    ]
 
 
 def from_text(catalogue: Catalogue, model: Any) -> np.ndarray:

@@ -33,8 +33,8 @@ class Records(NamedTuple):
     """Each agent's current round, page and time, which stamp what it writes."""
     written: np.ndarray
     """How many records each agent has ever written."""
-    vectors: np.ndarray
-    """Agents × places × dimensions."""
+    ids: np.ndarray
+    """Agents × places: each record's embedding, as its id in the FAISS index."""
     fields: np.ndarray
     """Agents × places × `FIELDS`."""
 

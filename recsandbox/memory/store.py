@@ -1,10 +1,11 @@
-"""The memory of a shard of agents: one flat FAISS index, with a block of it for each agent."""
+"""The memory of a shard of agents: their records, and a FAISS index of the records' embeddings."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import faiss
 import numpy as np
+from scipy import sparse
 
 from recsandbox.memory import _kernels, records
 from recsandbox.memory.records import EMOTION, FACT, REFLECTION, Records, Retention
@@ -15,7 +16,10 @@ MOST_RECORDS = 128
 
 
 class Memory:
-    """Write, retrieve and reflect, for a batch of `rows` at a time."""
+    """The latest `capacity` records of each of `agents` agents. Methods take a batch of `rows`.
+
+    The index starts with `item_vectors`, which facts point to. Emotions and reflections add their own.
+    """
 
     def __init__(
         self,
@@ -28,19 +32,15 @@ class Memory:
         self.item_vectors, self.retention = item_vectors, retention
         self._left_at_age = ((1 - retention.decay) ** np.arange(256)).astype(np.float32)
         self.factual, self.emotional = kinds in ("both", "factual"), kinds in ("both", "emotional")
-        shape, dim = (agents, min(capacity, MOST_RECORDS)), item_vectors.shape[1]
         # Shards run side by side, and a second OpenMP team would fight torch's for the cores.
         faiss.omp_set_num_threads(1)
-        self.index: Any = faiss.IndexFlatIP(dim)
-        self.index.codes.resize(shape[0] * shape[1] * self.index.code_size)
-        self.index.ntotal = shape[0] * shape[1]
-        # A view of the index's own storage, so that a record can be replaced in place.
-        vectors = faiss.rev_swig_ptr(self.index.get_xb(), self.index.ntotal * dim)
+        self.index: Any = faiss.IndexFlatIP(item_vectors.shape[1])
+        self.index.add(item_vectors)
         self.records = Records(
             clock=np.zeros((agents, 3), np.int32),
             written=np.zeros(agents, np.int64),
-            vectors=vectors.reshape(*shape, dim),
-            fields=np.zeros((*shape, records.FIELDS), np.float32),
+            ids=np.zeros((agents, capacity), np.int64),
+            fields=np.zeros((agents, capacity, records.FIELDS), np.float32),
         )
         self.words: dict[tuple[int, ...], str] = {}
         """An agent's own words for a record, by row, kind, round and page."""
@@ -52,7 +52,8 @@ class Memory:
             self.words = {key: text for key, text in self.words.items() if key[0] not in gone}
 
     def start_round(self, rows: np.ndarray) -> None:
-        _kernels.start_round(self.records.clock, rows)
+        self.records.clock[rows, records.ROUND] += 1
+        self.records.clock[rows, records.PAGE] = 0
 
     def write(
         self,
@@ -65,15 +66,12 @@ class Memory:
     ) -> None:
         """Record a page: a fact for each item, and one emotion."""
         page = items, watched, ratings, emotions
-        _kernels.write(
-            self.records,
-            self.item_vectors,
-            rows,
-            *page,
-            self.factual,
-            self.emotional,
-            self.retention.skip_importance,
+        kinds = self.factual, self.emotional, self.retention.skip_importance
+        vectors = _kernels.write(
+            self.records, self.item_vectors, rows, *page, *kinds, self.index.ntotal
         )
+        if self.emotional:
+            self._add(vectors)
         self._keep_words(rows, EMOTION, words)
 
     def retrieve(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -84,24 +82,35 @@ class Memory:
         queries, ids = _kernels.queries(self.records, self.item_vectors, rows, items)
         strength = np.empty(ids.shape, np.float32)
         if ids.size:
-            self.index.compute_distance_subset(
-                len(queries),
-                faiss.swig_ptr(queries),
-                ids.shape[2],
-                faiss.swig_ptr(strength),
-                faiss.swig_ptr(ids),
-            )
+            # This is FAISS's search within a list of ids for each query, which takes its arrays so.
+            x, distances, labels = map(faiss.swig_ptr, (queries, strength, ids))
+            self.index.compute_distance_subset(len(queries), x, ids.shape[2], distances, labels)
             _kernels.weigh(self.records, rows, strength, self.retention, self._left_at_age)
         return strength
 
     def this_round(self, rows: np.ndarray) -> np.ndarray:
         """Mean satisfaction, boredom and fatigue over the round; NaN if none is remembered."""
-        return _kernels.this_round(self.records, rows)
+        return _kernels.this_round(self.records, rows)[0]
 
     def reflect(self, rows: np.ndarray, words: Sequence[str] | None = None) -> None:
         """Sum up this round's emotions in one record, which fades more slowly than they do."""
-        _kernels.reflect(self.records, rows)
+        means, current = _kernels.this_round(self.records, rows)
         self._keep_words(rows, REFLECTION, words)
+        if len(felt := np.flatnonzero(~np.isnan(means[:, 0]))):
+            owners, places = np.nonzero(current)
+            vectors = self.index.reconstruct_batch(self.records.ids[rows[owners], places])
+            shares = 1 / self.records.clock[rows[owners], records.PAGE].astype(np.float32)
+            _kernels.reflect(self.records, rows[felt], means[felt], self.index.ntotal)
+            self._add(sparse.csr_matrix((shares, (owners, np.arange(len(owners)))))[felt] @ vectors)
+
+    def _add(self, vectors: np.ndarray) -> None:
+        """Add embeddings, and drop the forgotten ones once they outnumber the places."""
+        self.index.add(vectors)
+        ids, items = self.records.ids, len(self.item_vectors)
+        if self.index.ntotal > 2 * (items + ids.size):
+            kept = np.union1d(ids, np.arange(items))
+            self.index.remove_ids(np.setdiff1d(np.arange(self.index.ntotal), kept))
+            ids[:] = kept.searchsorted(ids)  # a flat index closes its gaps in order
 
     def _keep_words(self, rows: np.ndarray, kind: int, words: Sequence[str] | None) -> None:
         for row, text in zip(rows.tolist(), words, strict=True) if words else ():

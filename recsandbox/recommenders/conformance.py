@@ -6,6 +6,7 @@ import pandas as pd
 from recsandbox.data.log import Log
 from recsandbox.recommenders.policy import Policy, Request
 from recsandbox.recommenders.spec import RecommenderSpec
+from recsandbox.recommenders.validation import recommender_error
 from recsandbox.support import progress
 
 USERS, PAGES, PAGE_SIZE = 40, 5, 4
@@ -21,12 +22,13 @@ def check(spec: RecommenderSpec, log: Log) -> None:
     policy = spec.fit(log, seed=0)
     first = _browse(policy, users)
     # In reverse, as a run with another batch size or after a resume would ask in another order.
-    second = _browse(spec.fit(log, seed=0), users if policy.shares_learning else users[::-1])
-    differs = (first != (second if policy.shares_learning else second[::-1])).any(axis=1)
+    order = slice(None, None, 1 if policy.capabilities.shares_learning else -1)
+    differs = (first != _browse(spec.fit(log, seed=0), users[order])[order]).any(axis=1)
     if differs.any():
-        raise policy.error(
+        raise recommender_error(
+            spec.name,
             f"is unrepeatable: user {log.user_ids[users[differs][0]]} got other pages the second "
-            "time. Seed its training, and derive any draw in recommend from the user's id."
+            "time. Seed its training, and derive any draw in recommend from the user's id.",
         )
 
 
@@ -43,13 +45,15 @@ def _browse(policy: Policy, users: np.ndarray) -> np.ndarray:
     shown = np.empty((len(users), 0), np.int32)
     policy.start_round(1)
     for page in range(1, PAGES + 1):
-        items = policy.rank(Request(users, users.astype(np.int64), shown, PAGE_SIZE, policy.log))
+        items = policy.serve(
+            Request(users, users.astype(np.int64), shown, PAGE_SIZE, policy.log)
+        ).items
         shown = np.hstack([shown, items])
         rows, slots = np.nonzero(items >= 0)
-        if policy.learns and len(rows):
+        if policy.capabilities.learns and len(rows):
             feedback = {
-                "user_id": policy.user_ids[users[rows]],
-                "item_id": policy.item_ids[items[rows, slots]],
+                "user_id": policy.log.user_ids[users[rows]],
+                "item_id": policy.log.item_ids[items[rows, slots]],
                 "agent_id": users[rows],
                 "round": 1,
                 "page": page,

@@ -11,10 +11,15 @@ from threadpoolctl import threadpool_limits
 
 from recsandbox.data.log import Log
 from recsandbox.recommenders.adapters import python
+from recsandbox.recommenders.adapters.base import ModelPolicy
 from recsandbox.recommenders.adapters.conversational import ConversationalPolicy
-from recsandbox.recommenders.policy import VERBS, Policy
+from recsandbox.recommenders.adapters.lists import ListPolicy
+from recsandbox.recommenders.adapters.scores import ScoringPolicy
+from recsandbox.recommenders.policy import Policy
+from recsandbox.recommenders.validation import calling, recommender_error
 from recsandbox.recommenders.wrappers.critiquing import CritiqueReranker
-from recsandbox.recommenders.wrappers.reranking import Diversify, Explore
+from recsandbox.recommenders.wrappers.epsilon_greedy import Explore
+from recsandbox.recommenders.wrappers.reranking import Diversify
 from recsandbox.support import fingerprints, plugins
 from recsandbox.support.errors import ConfigError, RecommenderError, RecsandboxError, suggest
 from recsandbox.support.secrets import concealed, revealed
@@ -33,6 +38,13 @@ BUILT_IN = {
     "http": "recsandbox.recommenders.adapters.http:Service",
     "rankings": "recsandbox.recommenders.adapters.precomputed:Rankings",
 }
+ADAPTERS: dict[str, type[ModelPolicy]] = {
+    "respond": ConversationalPolicy,
+    "score": ScoringPolicy,
+    "recommend_many": ListPolicy,
+    "recommend": ListPolicy,
+}
+"""The adapter for each method that a model may have. The first that it has is used."""
 
 
 class RecommenderSpec(Settings):
@@ -110,11 +122,15 @@ class RecommenderSpec(Settings):
         if self.use != "rankings":
             return np.arange(0)
         model = self.build(seed=0)
-        with Policy(self.name, model, log).calling("fit"):
+        with calling(self.name, "fit"):
             return np.flatnonzero(~model.listed_users(log))
 
     def with_critiques(self) -> Self:
         return self.model_copy(update={"listen": self.listen or 1.0})
+
+    def unwrapped(self) -> Self:
+        """This entry without `diversify` and `explore`."""
+        return self.model_copy(update={"diversify": 0, "explore": 0})
 
     def without_critiques(self) -> Self:
         return self.model_copy(update={"listen": None})
@@ -136,7 +152,7 @@ class RecommenderSpec(Settings):
         """An unfitted model. Each replicate trains from another seed."""
         target, arguments = self.target, self.arguments
         if not self._is_factory(target):
-            if not any(hasattr(target, verb) for verb in VERBS) and callable(target):
+            if not any(hasattr(target, verb) for verb in ADAPTERS) and callable(target):
                 return python.from_function(target, arguments)
             if arguments:
                 raise ConfigError(
@@ -184,17 +200,27 @@ class RecommenderSpec(Settings):
         self, log: Log, seed: int, replicate: int = 0, llm: Callable[[], Any] | None = None
     ) -> Any:
         model = self.build(seed, replicate, llm)
+        if not any(hasattr(model, verb) for verb in ADAPTERS):
+            raise recommender_error(
+                self.name, "has no recommend(user_id, k, exclude) method. Add one."
+            )
         if hasattr(model, "fit"):
-            with Policy(self.name, model, log).calling("fit"):
+            with calling(self.name, "fit"):
                 model.fit(log.take(np.arange(len(log))))  # a copy that it is free to change
         return model
 
     def policy(self, model: Any, log: Log, seed: int) -> Policy:
-        """A fitted model as a policy that leaves out `log`'s rows."""
-        return self.wrapped(
-            (ConversationalPolicy if hasattr(model, "respond") else Policy)(self.name, model, log),
-            seed,
-        )
+        """A model that was fitted on `log` as a policy, inside the wrappers that this entry asks for."""
+        adapter = next(kind for verb, kind in ADAPTERS.items() if hasattr(model, verb))
+        policy = adapter(self.name, model, log)
+        if self.listen is not None and not policy.capabilities.listens:
+            if policy.capabilities.learns:
+                what = (
+                    "learns from each page, so `listen` cannot wrap it. Give it a respond method."
+                )
+                raise recommender_error(self.name, what)
+            policy = ConversationalPolicy(self.name, CritiqueReranker(policy, self.listen), log)
+        return self.wrapped(policy, seed)
 
     def fit(
         self, log: Log, seed: int, replicate: int = 0, llm: Callable[[], Any] | None = None
@@ -202,13 +228,5 @@ class RecommenderSpec(Settings):
         return self.policy(self.trained(log, seed, replicate, llm), log, seed)
 
     def wrapped(self, policy: Policy, seed: int) -> Policy:
-        if self.listen is not None and not policy.listens:
-            if policy.learns:
-                raise policy.error(
-                    "learns from each page, so `listen` cannot wrap it. Give it a respond method."
-                )
-            policy = ConversationalPolicy(
-                self.name, CritiqueReranker(policy, self.listen), policy.log
-            )
         policy = Diversify(policy, self.diversify) if self.diversify else policy
         return Explore(policy, self.explore, seed) if self.explore else policy

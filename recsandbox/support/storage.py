@@ -72,6 +72,7 @@ def digest(*parts: object) -> str:
 def code_digest(*packages: str) -> str:
     """A hash of our own source, so that an upgrade is never served an older version's models."""
     root = Path(__file__).parents[1]
+    assert all((root / package).is_dir() for package in packages), packages
     files = sorted(
         file
         for package in packages

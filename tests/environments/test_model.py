@@ -6,21 +6,17 @@ from hypothesis import strategies as st
 
 from recsandbox.environments import recorder
 from recsandbox.environments.model import BrowsingModel
-from recsandbox.environments.settings import SessionSettings
 from recsandbox.recommenders.spec import RecommenderSpec
-from tests.worlds import brain_of
+from tests.worlds import brain_of, sessions_of
 
 
 @pytest.fixture(scope="module")
 def model_of(split):
-    policy, users = (
-        RecommenderSpec.parse("als").fit(split.train, 0),
-        np.arange(split.train.shape[0]),
-    )
+    policy = RecommenderSpec.parse("als").fit(split.train, 0)
 
     def model_of(memory="both", **session):
         brain = brain_of(split, memory=memory)
-        return BrowsingModel(users, users, brain, SessionSettings(**session), policy)
+        return BrowsingModel(sessions_of(brain, **session), policy)
 
     return model_of
 

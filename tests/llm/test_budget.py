@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 from langchain_openai import ChatOpenAI
 
-from recsandbox.experiments.config.schema import read_config
+from recsandbox.experiments.config.loading import read_config
 from recsandbox.experiments.llm_cost import estimate
 from recsandbox.llm.budget import Budget
 from recsandbox.llm.settings import Prices

@@ -62,3 +62,14 @@ def test_a_full_memory_forgets_its_oldest_record():
     for item in range(3):
         see(memory, item, watched=False)
     assert sentences(memory) == ["I skipped Aliens.", "I skipped Amélie."]
+
+
+def test_the_index_drops_forgotten_records_and_keeps_the_rest():
+    brief, long = remembering(capacity=4), remembering(capacity=400)
+    for step in range(100):
+        for memory in (brief, long):
+            see(memory, step % 3, rows=FIRST)
+    assert brief.index.ntotal <= 2 * (3 + 2 * 4) < long.index.ntotal
+    np.testing.assert_array_equal(
+        strengths(brief, 1)[0, brief.held(0)], strengths(long, 1)[0, long.held(0)[-4:]]
+    )

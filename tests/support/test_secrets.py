@@ -6,7 +6,8 @@ from typer.testing import CliRunner
 
 import recsandbox
 from recsandbox.cli import app
-from recsandbox.experiments.config.schema import read_config
+from recsandbox.experiments.config.identity import described
+from recsandbox.experiments.config.loading import read_config
 from recsandbox.experiments.results.interview import interview
 from recsandbox.support.secrets import Secret, Url
 from recsandbox.support.storage import cache_folder
@@ -41,12 +42,8 @@ def test_an_address_prints_without_what_may_be_secret(url, shown):
 
 def test_plain_arguments_are_still_described():
     plain = {"metric": "cosine", "device": "cuda:0", "weights": "models/best.pt", "depth": 3}
-    assert (
-        read_config({"recommenders": [{"use": "als"} | plain]})
-        .described()["recommenders"][0]
-        .items()
-        >= plain.items()
-    )
+    config = read_config({"recommenders": [{"use": "als"} | plain]})
+    assert described(config)["recommenders"][0].items() >= plain.items()
 
 
 @pytest.fixture

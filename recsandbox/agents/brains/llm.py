@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, create_model
 from recsandbox.agents.actions import AgentBatch, Interview, Page, Reaction
 from recsandbox.agents.behaviour import examination
 from recsandbox.agents.brains.base import AgentContext, Brain
-from recsandbox.agents.brains.critic import LLMCritic
+from recsandbox.agents.brains.critic import ListCritic
 from recsandbox.agents.brains.fitted import FittedBrain
 from recsandbox.agents.brains.prompting import PromptBuilder, format_number
 from recsandbox.data.critique import Critique
@@ -86,7 +86,7 @@ class LLMBrain(Brain):
             for row, each in zip(visitors.row, strength, strict=True)
         ]
         said = iter(
-            LLMCritic(self.prompter, people, recalled).critique(np.flatnonzero(met), items[met])
+            ListCritic(self.prompter, people, recalled).critique(np.flatnonzero(met), items[met])
         )
         return [next(said) if known else None for known in met]
 

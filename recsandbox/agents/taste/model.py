@@ -46,7 +46,9 @@ class TasteModel:
             return training.fit(knowledge, seed)
 
         inputs = log.digest, scale and scale.levels.tolist(), knowledge.by_time
-        key = digest(inputs, knowledge.known_share, seed, code_digest("agents/taste", "data"))
+        key = digest(
+            inputs, knowledge.known_share, seed, code_digest("agents/taste", "data", "support")
+        )
         arrays = cached_arrays(key, learn)
         popularity = log.popularity + 0.5
         unseen = log.activity * (1 - knowledge.known_share) / knowledge.known_share

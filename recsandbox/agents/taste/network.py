@@ -69,6 +69,7 @@ def train(
     """Minimise `loss(outputs, rows)`, beginning with outputs near `start`."""
     import torch
     from torch import nn
+    from torch.optim.lr_scheduler import LambdaLR
 
     from recsandbox.support.torch_utils import repeatable
 
@@ -83,13 +84,14 @@ def train(
         layers = [nn.Linear(sizes[at], sizes[at + 1]) for at in range(3)]
         layers[2].bias.data = torch.tensor(start, dtype=torch.float32)
         model = nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
-        optimiser = torch.optim.AdamW(model.parameters(), weight_decay=decay, fused=True)
-        for step in range(steps):
-            optimiser.param_groups[0]["lr"] = 0.01 * min((step + 1) / 20, 1 - step / steps)
+        optimiser = torch.optim.AdamW(model.parameters(), 0.01, weight_decay=decay, fused=True)
+        schedule = LambdaLR(optimiser, lambda step: min((step + 1) / 20, 1 - step / steps))
+        for _ in range(steps):
             rows = torch.randint(len(inputs), (batch,))
             optimiser.zero_grad()
             loss(model(inputs.index_select(0, rows)), rows).backward()
             optimiser.step()
+            schedule.step()
     first, second, third = (
         torch.vstack([layer.weight.T, layer.bias]).detach().numpy() for layer in layers
     )

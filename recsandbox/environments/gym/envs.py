@@ -17,10 +17,10 @@ _IDS = 2**53
 
 
 def _spaces(episodes: Episodes) -> tuple[spaces.Dict, spaces.MultiDiscrete]:
-    (users, items), session = episodes.log.shape, episodes.model.session
+    (users, items), session = episodes.log.shape, episodes.sessions.settings
     page, ratings = (
         (session.page_size,),
-        np.nan_to_num(episodes.model.brain.mind.knowledge.log.rating),
+        np.nan_to_num(episodes.sessions.brain.mind.knowledge.log.rating),
     )
     observation = {
         "user": spaces.Discrete(users),
@@ -35,8 +35,8 @@ def _spaces(episodes: Episodes) -> tuple[spaces.Dict, spaces.MultiDiscrete]:
 def _observe(episodes: Episodes, rows: int | slice) -> Observation:
     last = episodes.last[rows]
     return {
-        "user": episodes.model.users[rows].astype(np.int64),
-        "page": episodes.model.pages[rows].astype(np.int64),
+        "user": episodes.sessions.users[rows].astype(np.int64),
+        "page": episodes.sessions.pages[rows].astype(np.int64),
         "items": last[..., 0, :].astype(np.int64),
         "watched": last[..., 1, :].astype(np.int8),
         "ratings": last[..., 2, :].copy(),
@@ -55,15 +55,15 @@ class BrowseEnv(gymnasium.Env):
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         luck = (self.np_random.random(1) * _IDS).astype(np.int64)
-        self.episodes.restart(self.episodes.model.rows, luck, (options or {}).get("user_id"))
+        self.episodes.restart(self.episodes.sessions.rows, luck, (options or {}).get("user_id"))
         return _observe(self.episodes, 0), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        model = self.episodes.model
-        if model.ended[0] != BROWSING:
+        sessions = self.episodes.sessions
+        if sessions.ended[0] != BROWSING:
             raise RecsandboxError("The session is over. Call reset().")
-        reward = self.episodes.show(model.rows, np.asarray(action)[None])
-        ended = int(model.ended[0])
+        reward = self.episodes.show(sessions.rows, np.asarray(action)[None])
+        ended = int(sessions.ended[0])
         truncated, info = ended not in (BROWSING, LEFT), {"failed": ended == FAILED}
         return _observe(self.episodes, 0), float(reward[0]), ended == LEFT, truncated, info
 
@@ -87,18 +87,21 @@ class BrowseVectorEnv(VectorEnv):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self._restart(self.episodes.model.rows, (options or {}).get("user_id"))
+        self._restart(self.episodes.sessions.rows, (options or {}).get("user_id"))
         return _observe(self.episodes, slice(None)), {}
 
     def step(
         self, actions: Any
     ) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        model, rewards = self.episodes.model, np.zeros(self.num_envs)
-        rows, over = model.active, np.flatnonzero(model.ended != BROWSING)
+        sessions, rewards = self.episodes.sessions, np.zeros(self.num_envs)
+        rows, over = sessions.active, np.flatnonzero(sessions.ended != BROWSING)
         rewards[rows] = self.episodes.show(rows, np.asarray(actions)[rows])
         self._restart(over)
-        left, failed = model.ended == LEFT, model.ended == FAILED
-        truncated, info = (model.ended != BROWSING) & ~left, {"failed": failed, "_failed": failed}
+        left, failed = sessions.ended == LEFT, sessions.ended == FAILED
+        truncated, info = (
+            (sessions.ended != BROWSING) & ~left,
+            {"failed": failed, "_failed": failed},
+        )
         return _observe(self.episodes, slice(None)), rewards, left, truncated, info
 
     def action_mask(self) -> np.ndarray:

@@ -1,11 +1,11 @@
-"""The browsing model driven by a learner, who chooses each page itself."""
+"""Sessions driven by a learner, who chooses each page itself."""
 
 import numpy as np
 
 from recsandbox.agents.brains.base import Brain
 from recsandbox.agents.settings import MOST_AGENTS
-from recsandbox.environments.model import BrowsingModel
 from recsandbox.environments.rewards.basic import Reward
+from recsandbox.environments.session import Sessions
 from recsandbox.environments.settings import SessionSettings
 from recsandbox.support.errors import RecsandboxError
 from recsandbox.support.jit import kernel
@@ -24,7 +24,7 @@ class Episodes:
         reward: Reward,
     ) -> None:
         nobody = np.zeros(count, int)
-        self.model = BrowsingModel(nobody, nobody, brain, session)
+        self.sessions = Sessions(nobody, nobody, brain, session)
         self.users, self.reward, self.log = users, reward, brain.mind.knowledge.train
         self.held_out = held_out
         self.last = np.zeros((count, 3, session.page_size), np.float32)
@@ -35,45 +35,48 @@ class Episodes:
 
         Its id, and so its draws, are those of no agent of a run, so there are none to memorise.
         """
-        model = self.model
+        sessions = self.sessions
         if user_id is None:
-            model.users[rows] = self.users[luck % len(self.users)]
+            sessions.users[rows] = self.users[luck % len(self.users)]
         elif user_id not in self.log.user_ids:
             raise RecsandboxError(f"The log has no user {user_id!r}. Pick one of log.user_ids.")
         elif (user := self.log.user_ids.get_loc(user_id)) in self.held_out:
             raise RecsandboxError(f"User {user_id!r} is held out by agents.hold_out. Pick another.")
         else:
-            model.users[rows] = user
-        model.agent_ids[rows], model.round[rows] = np.maximum(luck, MOST_AGENTS), 0
-        model.memory.forget(rows)
-        model.begin(rows)
+            sessions.users[rows] = user
+        sessions.agent_ids[rows], sessions.round[rows] = np.maximum(luck, MOST_AGENTS), 0
+        sessions.memory.forget(rows)
+        sessions.begin(rows)
         self.last[rows] = ((-1,), (0,), (0,))
 
     def show(self, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The reward for each page. An item that may not be shown leaves its slot empty."""
-        model, log = self.model, self.model.consumed
-        if wanted.shape != (len(rows), model.session.page_size) or wanted.dtype.kind not in "iu":
+        sessions, log = self.sessions, self.sessions.consumed
+        if (
+            wanted.shape != (len(rows), sessions.settings.page_size)
+            or wanted.dtype.kind not in "iu"
+        ):
             raise RecsandboxError(
-                f"A page is {model.session.page_size} whole numbers: rows of log.items."
+                f"A page is {sessions.settings.page_size} whole numbers: rows of log.items."
             )
         items = _allowed(
             rows,
             wanted.astype(np.int64, copy=False),
-            model.users,
-            model.shown,
+            sessions.users,
+            sessions.shown,
             log.starts,
             log.item,
             log.shape[1],
         )
-        page, did = model.show(rows, items)
+        page, did = sessions.show(rows, items)
         _record(self.last, rows, items, did.watched, did.rating)
         return self.reward(page, did)
 
     def masks(self) -> np.ndarray:
         """Rows × items: which may be shown next."""
-        allowed = self.model.consumed.matrix[self.model.users].toarray() == 0
-        rows, places = np.nonzero(self.model.shown >= 0)
-        allowed[rows, self.model.shown[rows, places]] = False
+        allowed = self.sessions.consumed.matrix[self.sessions.users].toarray() == 0
+        rows, places = np.nonzero(self.sessions.shown >= 0)
+        allowed[rows, self.sessions.shown[rows, places]] = False
         return allowed
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from recsandbox.agents.actions import Page, Reaction
 from recsandbox.agents.brains.base import AgentContext
-from recsandbox.environments.rewards.gated import Case, Stack, gated
+from recsandbox.environments.rewards.gated import Stack, gated_reward
 from recsandbox.support.errors import ConfigError, suggest
 
 Reward = Callable[[Page, Reaction], np.ndarray]
@@ -39,25 +39,3 @@ def reward_of(choice: str | Reward | Stack | None, mind: AgentContext) -> Reward
                 f"The reward '{choice}' needs ratings, and the log has none. Use 'watches'."
             )
     raise ConfigError(f"The reward '{choice}' is unknown. {suggest(choice, NAMES)}")
-
-
-def gated_reward(stack: Stack, mind: AgentContext) -> Reward:
-    """An agent's stated limit is the genre that it seldom chooses, and relevance is its own chance."""
-    ids, profiles = stack.log.item_ids.to_numpy(), mind.profiles
-
-    def reward(page: Page, did: Reaction) -> np.ndarray:
-        chances, cases = np.where(np.isnan(did.p_watch), did.watched, did.p_watch), []
-        for user, items, relevance in zip(page.visitors.user, page.items, chances, strict=True):
-            shown, avoid = ids[items[items >= 0]].tolist(), profiles.leanings(user)[1][:1]
-            cases.append(
-                Case(
-                    shown,
-                    len(items),
-                    avoid=avoid,
-                    evidence=shown,
-                    relevance=relevance[items >= 0].tolist(),
-                )
-            )
-        return gated(*stack.judge(cases)) if cases else np.zeros(0)
-
-    return reward

@@ -1,17 +1,16 @@
-"""SearchLLM's reward stack: bottom lines gate utilities. Judges are rules, an LLM, or a user's own."""
+"""SearchLLM's reward stack: bottom lines gate utilities."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from recsandbox.agents.actions import Page, Reaction
+from recsandbox.agents.brains.base import AgentContext
 from recsandbox.data.log import Log
-from recsandbox.support.errors import ConfigError, LLMError
-
-if TYPE_CHECKING:
-    from recsandbox.llm.client import Client
+from recsandbox.support.errors import ConfigError
 
 DELTA = 0.01
 BRIEF_WORDS = 60
@@ -132,40 +131,23 @@ def each(rule: Callable[[Case], float]) -> Callable[[Sequence[Case]], Sequence[f
     return lambda cases: [rule(case) for case in cases]
 
 
-def asking(
-    question: str, client: "Client", log: Log
-) -> Callable[[Sequence[Case]], Sequence[float]]:
-    """A judge whose score is an LLM's probability of "yes"."""
-    from recsandbox.llm.prompts import Prompts
-    from recsandbox.llm.request import Question
-    from recsandbox.llm.schemas import chances_of, yes_or_no_reply
+def gated_reward(stack: Stack, mind: AgentContext) -> Callable[[Page, Reaction], np.ndarray]:
+    """An agent's stated limit is the genre that it seldom chooses, and relevance is its own chance."""
+    ids, profiles = stack.log.item_ids.to_numpy(), mind.profiles
 
-    prompts, table = Prompts(client.settings.prompts), log.catalogue.table
-    named = dict(
-        zip(
-            log.item_ids.tolist(),
-            table["title"].str[:80] + "; " + table["genres"].str[:60],
-            strict=True,
-        )
-    )
+    def reward(page: Page, did: Reaction) -> np.ndarray:
+        chances, cases = np.where(np.isnan(did.p_watch), did.watched, did.p_watch), []
+        for user, items, relevance in zip(page.visitors.user, page.items, chances, strict=True):
+            shown, avoid = ids[items[items >= 0]].tolist(), profiles.leanings(user)[1][:1]
+            cases.append(
+                Case(
+                    shown,
+                    len(items),
+                    avoid=avoid,
+                    evidence=shown,
+                    relevance=relevance[items >= 0].tolist(),
+                )
+            )
+        return gated(*stack.judge(cases)) if cases else np.zeros(0)
 
-    def in_words(case: Case) -> dict[str, Any]:
-        lists = {
-            key: [named.get(item, str(item)) for item in getattr(case, key)[-20:]]
-            for key in ("items", "history", "evidence")
-        }
-        claims = [(named.get(item, str(item)), genre) for item, genre in case.claims]
-        return asdict(replace(case, relevance=(), claims=claims)) | lists
-
-    def score(cases: Sequence[Case]) -> Sequence[float]:
-        parts = (prompts.render("judge", question=question, case=in_words(case)) for case in cases)
-        replies = client.ask(
-            Question("judge", *part, yes_or_no_reply(1), logprobs=client.settings.logprobs)
-            for part in parts
-        )
-        if None in replies:
-            client.forget_failures()
-            raise LLMError(f"The judge '{question}' got no valid reply. {client.advice}")
-        return [chances_of(reply)[0] for reply in replies]
-
-    return score
+    return reward

@@ -1,6 +1,7 @@
 """Agent4Rec's figures and claims (Zhang et al., SIGIR 2024), beside what a run found."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -8,11 +9,10 @@ from recsandbox.experiments.results.findings import Section, Table
 from recsandbox.experiments.studies.traits import GAP
 
 Tables = Mapping[str, pd.DataFrame]
-Rows = list[list[str]]
+CLAIM_COLUMNS = ["the paper's claim", "here", "our figure (95% interval)"]
 
 SECOND_HAND, LOGS, RELEASED = "second-hand", "its training logs", "our measure of its released run"
 OUR_TEST = " (our stricter test)"
-CLAIMS = "Claims"
 METRICS = ("p_view", "p_like", "n_exit", "s_sat", "recall@20", "ndcg@20")
 RECOMMENDERS = {
     "random": (0.312, 0.269, 2.99, 2.93),
@@ -39,17 +39,30 @@ STARS = {1: 0.0, 2: 0.0, 3: 0.08, 4: 0.75, 5: 0.17}
 LEARNED = ("mf", "multvae", "lightgcn")
 
 
-class _Sheet:
-    """The rows of one study. What a changed config did not measure is passed over."""
+class Claim(NamedTuple):
+    """One of the paper's claims, whether it held here, and our figure for it."""
 
-    def __init__(self, tables: Tables) -> None:
+    claim: str
+    outcome: str
+    figure: str
+
+
+class Replication:
+    """The paper's `figures` and `claims` for one study, beside those in a run's `tables`.
+
+    What a changed config did not measure is passed over.
+    """
+
+    def __init__(self, study: str, tables: Tables) -> None:
         self.tables = tables
-        self.figures: Rows = []
-        self.claims: Rows = []
+        self.figures: list[list[str]] = []
+        self.claims: list[Claim] = []
+        STUDIES[study](self)
 
-    def find(self, table: str, *labels: object) -> pd.Series | None:
-        rows = self.tables[table]
-        rows = rows[(rows.iloc[:, : len(labels)] == list(labels)).all(axis=1)]
+    def find(self, table: str, **labels: object) -> pd.Series | None:
+        """The first row with these values in these columns, whose spaces are written as _."""
+        rows = self.tables[table].rename(columns=lambda name: name.replace(" ", "_"))
+        rows = rows[(rows[list(labels)] == pd.Series(labels)).all(axis=1)]
         return rows.iloc[0] if len(rows) else None
 
     def figure(self, what: str, ours: pd.Series | None, theirs: float | None, source: str) -> None:
@@ -75,41 +88,36 @@ class _Sheet:
                 if above == (way > 0)
                 else "did not hold"
             )
-            self.claims.append([text, outcome, f"{gap['value']:.3f} ({_interval(gap)})"])
+            self.claims.append(Claim(text, outcome, f"{gap['value']:.3f} ({_interval(gap)})"))
 
+    def figures_table(self) -> list[Table]:
+        """The figures as a table, if there are any."""
+        caption = "The paper's agents ran on GPT-3.5. Second-hand figures come from later papers' reprints."
+        columns = ["figure", "ours", "95% interval", "Agent4Rec", "its source"]
+        return [Table(name="Figures", caption=caption, columns=columns, rows=self.figures)] * bool(
+            self.figures
+        )
 
-def beside_the_paper(study: str, tables: Tables) -> Section:
-    sheet = _Sheet(tables)
-    STUDIES[study](sheet)
-    claims = Table(
-        name=CLAIMS,
-        columns=["the paper's claim", "here", "our figure (95% interval)"],
-        rows=sheet.claims,
-        headline=True,
-    )
-    figures = Table(
-        name="Figures",
-        caption=(
-            "The paper's agents ran on GPT-3.5. Second-hand "
-            "figures come from later papers' reprints."
-        ),
-        columns=["figure", "ours", "95% interval", "Agent4Rec", "its source"],
-        rows=sheet.figures,
-    )
-    return Section(
-        title="Beside the paper", tables=[table for table in (claims, figures) if table.rows]
-    )
+    def section(self) -> Section:
+        """The claims and the figures, to open the study's report."""
+        claims = Table(
+            name="Claims", columns=CLAIM_COLUMNS, rows=list(map(list, self.claims)), headline=True
+        )
+        tables = [claims] * bool(self.claims) + self.figures_table()
+        return Section(title="Beside the paper", tables=tables, role="paper")
 
 
 def _interval(row: pd.Series) -> str:
     return f"{row['low']:.3f} to {row['high']:.3f}" if "low" in row else "n/a"
 
 
-def _alignment(sheet: _Sheet) -> None:
+def _alignment(found: Replication) -> None:
     for (ratio, metric), theirs in TASTE_TEST.items():
-        sheet.figure(
+        found.figure(
             f"{ratio} {metric}",
-            sheet.find("alignment", "uniform", ratio, "agents", metric),
+            found.find(
+                "alignment", distractors="uniform", ratio=ratio, judge="agents", metric=metric
+            ),
             theirs,
             SECOND_HAND,
         )
@@ -117,43 +125,47 @@ def _alignment(sheet: _Sheet) -> None:
         ("uniform", ""),
         ("by popularity", f", against popular distractors{OUR_TEST}"),
     ):
-        accuracy = sheet.find("alignment", kind, "1:1", "agents", "accuracy")
-        sheet.claim(
+        accuracy = found.find(
+            "alignment", distractors=kind, ratio="1:1", judge="agents", metric="accuracy"
+        )
+        found.claim(
             f"Agents pick their users' items better than a coin{ours}",
             accuracy,
             beyond=0.5,
         )
 
 
-def _ratings(sheet: _Sheet) -> None:
-    rmse = sheet.find("ratings", "all", "agents' expected rating", "rmse")
-    sheet.figure("RMSE (theirs on served pages)", rmse, 1.07, RELEASED)
+def _ratings(found: Replication) -> None:
+    rmse = found.find("ratings", users="all", guess="agents' expected rating", metric="rmse")
+    found.figure("RMSE (theirs on served pages)", rmse, 1.07, RELEASED)
     for stars, theirs in STARS.items():
-        if (shares := sheet.find("histograms", "all", stars)) is not None:
+        if (shares := found.find("histograms", users="all", rating=stars)) is not None:
             ours = shares.rename({"agents": "value"})
-            sheet.figure(
+            found.figure(
                 f"share of {stars} stars (people: {shares['people']:.2f})", ours, theirs, RELEASED
             )
-    distance = sheet.find("ratings", "all", "agents' sampled rating", "total variation")
-    sheet.claim(
+    distance = found.find(
+        "ratings", users="all", guess="agents' sampled rating", metric="total variation"
+    )
+    found.claim(
         "Agents' ratings are spread as people's are (total variation under .05)", distance, -1, 0.05
     )
 
 
-def _traits(sheet: _Sheet) -> None:
+def _traits(found: Replication) -> None:
     for trait in ("activity", "conformity", "diversity"):
-        sheet.claim(
+        found.claim(
             f"The top {trait} tier shows more of it than the bottom one",
-            sheet.find("traits", trait, "agents", GAP),
+            found.find("traits", trait=trait, who="agents", tier=GAP),
         )
 
 
-def _recommenders(sheet: _Sheet) -> None:
+def _recommenders(found: Replication) -> None:
     for name, figures in RECOMMENDERS.items():
         for metric, theirs in zip(METRICS, figures, strict=False):
-            sheet.figure(
+            found.figure(
                 f"{name} {metric}",
-                sheet.find("metrics", name, "origin", metric),
+                found.find("metrics", recommender=name, condition="origin", metric=metric),
                 theirs,
                 LOGS if "@" in metric else SECOND_HAND,
             )
@@ -164,46 +176,46 @@ def _recommenders(sheet: _Sheet) -> None:
         ("lightgcn", "multvae"),
     ]
     for metric in ("p_view", "s_sat"):
-        sheet.tables = {
-            **sheet.tables,
-            metric: sheet.tables["comparisons"].query(f"metric == '{metric}'"),
-        }
         for better, worse in pairs:
-            gap, reverse = sheet.find(metric, better, worse), sheet.find(metric, worse, better)
+            gap = found.find("comparisons", metric=metric, better=better, worse=worse)
+            reverse = found.find("comparisons", metric=metric, better=worse, worse=better)
             if reverse is not None:
                 gap = -reverse[["value", "high", "low"]].set_axis(["value", "low", "high"])
-            sheet.claim(f"{better} is above {worse} on {metric}", gap)
+            found.claim(f"{better} is above {worse} on {metric}", gap)
 
 
-def _augmentation(sheet: _Sheet) -> None:
+def _augmentation(found: Replication) -> None:
     for name in LEARNED:
         viewed, unviewed = (
-            sheet.find("augmentation", name, f"{c} − origin", "recall@20")
+            found.find(
+                "augmentation", recommender=name, comparison=f"{c} − origin", metric="recall@20"
+            )
             for c in ("viewed", "unviewed")
         )
-        sheet.claim(f"Adding watched items raises {name}'s recall@20", viewed)
-        sheet.claim(f"Adding unwatched items lowers {name}'s recall@20", unviewed, -1)
+        found.claim(f"Adding watched items raises {name}'s recall@20", viewed)
+        found.claim(f"Adding unwatched items lowers {name}'s recall@20", unviewed, -1)
 
 
-def _filter_bubble(sheet: _Sheet) -> None:
-    last = sheet.tables["bubble"]["round"].iloc[0]
+def _filter_bubble(found: Replication) -> None:
+    last = found.tables["bubble"]["round"].iloc[0]
     for other in ("round 1", "no retraining", "random feedback"):
         against = " over the rounds" if other == "round 1" else f", against {other}{OUR_TEST}"
         share, genres = (
-            sheet.find("bubble", other, last, m) for m in ("top genre's share", "genres")
+            found.find("bubble", compared_with=other, round=last, measure=m)
+            for m in ("top genre's share", "genres")
         )
-        sheet.claim(f"The top genre's share rises{against}", share)
-        sheet.claim(f"The number of genres falls{against}", genres, -1)
+        found.claim(f"The top genre's share rises{against}", share)
+        found.claim(f"The number of genres falls{against}", genres, -1)
 
 
-def _causal(sheet: _Sheet) -> None:
+def _causal(found: Replication) -> None:
     for (cause, effect), theirs in EDGES.items():
-        edge = sheet.find("causal_edges", "imposed", cause, effect)
-        sheet.figure(f"{cause} → {effect}", edge, theirs, RELEASED)
-        sheet.claim(f"With the order imposed, {cause} raises {effect}", edge)
+        edge = found.find("causal_edges", order="imposed", cause=cause, effect=effect)
+        found.figure(f"{cause} → {effect}", edge, theirs, RELEASED)
+        found.claim(f"With the order imposed, {cause} raises {effect}", edge)
 
 
-STUDIES: dict[str, Callable[[_Sheet], None]] = {
+STUDIES: dict[str, Callable[[Replication], None]] = {
     "alignment": _alignment,
     "ratings": _ratings,
     "traits": _traits,

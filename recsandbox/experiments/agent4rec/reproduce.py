@@ -2,59 +2,68 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from recsandbox.experiments import runner
 from recsandbox.experiments.agent4rec import published
-from recsandbox.experiments.config.schema import assignments, read_config
+from recsandbox.experiments.agent4rec.published import Claim, Replication
+from recsandbox.experiments.config.identity import described, identity_of
+from recsandbox.experiments.config.loading import assignments, read_config
+from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.report import html
 from recsandbox.experiments.results import writer
 from recsandbox.experiments.results.findings import Findings, Section, Table
 from recsandbox.experiments.results.result import Result
 from recsandbox.experiments.results.run_folder import RunFolder
-from recsandbox.experiments.simulation.context import Lab
+from recsandbox.experiments.simulation.resources import RunResources
 from recsandbox.support import progress
 from recsandbox.support.errors import ConfigError, suggest
 from recsandbox.support.storage import digest
 
-PRESETS = Path(__file__).with_name("presets")
+
+class Preset(NamedTuple):
+    """A ready-made experiment, whose config is the file of its name in presets/."""
+
+    data_key: str = "data.path"
+    """The key that `--data` sets."""
+    needs: str = ""
+    """What `--data` must name, if the preset has no data of its own."""
+
+
+PRESETS = dict.fromkeys(published.STUDIES, Preset()) | {
+    "conversation": Preset("conversation.dialogues", needs="ReDial's or INSPIRED's folder")
+}
 
 
 def reproduce(
     name: str | None, data: str | None, out: Path | None, overrides: Sequence[str] = ()
 ) -> Result:
-    if name == "conversation":
-        if data is None:
-            raise ConfigError(
-                "This needs dialogues. Add --data with ReDial's or INSPIRED's folder."
-            )
-        config = read_config(
-            PRESETS / f"{name}.yaml",
-            assignments(overrides) | {f"{name}.dialogues": data},
-            Path.cwd(),
-        )
-        return runner.execute(config, name, out)
-    if name is not None and name not in published.STUDIES:
-        raise ConfigError(
-            f"There is no experiment '{name}'. {suggest(name, [*published.STUDIES, 'conversation'])}"
-        )
-    changes = assignments(overrides) | ({"data.path": data} if data else {})
-    if name is not None:
-        return _one(name, out, changes)
+    """Run one preset, or with no `name` all of the paper's, on `data` and with `--set` overrides."""
+    if name is not None and name not in PRESETS:
+        raise ConfigError(f"There is no experiment '{name}'. {suggest(name, PRESETS)}")
+    preset = PRESETS[name] if name else Preset()
+    if preset.needs and not data:
+        raise ConfigError(f"This needs data. Add --data with {preset.needs}.")
+    changes = assignments(overrides) | ({preset.data_key: data} if data else {})
+    return _one(name, out, changes) if name else _all(out, changes)
+
+
+def _all(out: Path | None, changes: dict[str, object]) -> Result:
     shared = {
         key: value
         for key, value in changes.items()
         if key.partition(".")[0] not in published.STUDIES or key.startswith("recommenders")
     }
-    config = read_config(
-        PRESETS / "alignment.yaml",
-        {k: v for k, v in shared.items() if not k.startswith("recommenders.")},
-        Path.cwd(),
+    config = _config(
+        "alignment", {k: v for k, v in shared.items() if not k.startswith("recommenders.")}
     )
-    identity = config.identity() | {"study": "all", "data": Lab(config).split.digest}
+    identity = identity_of(config) | {
+        "study": "all",
+        "data": RunResources(config).split(config).digest,
+    }
     folder = RunFolder(out or Path(f"runs/reproduce-{digest(identity)[:8]}"))
     with folder.claim(identity, code=""):
         results = {}
@@ -65,7 +74,7 @@ def reproduce(
             results[study].raise_if_incomplete()
         _combine(results, folder.path)
         folder.note(
-            config=config.described(),
+            config=described(config),
             data_hash=identity["data"],
             seconds={
                 study: round(sum(r.manifest["seconds"].values()), 1) for study, r in results.items()
@@ -75,38 +84,35 @@ def reproduce(
     return Result(folder.path)
 
 
+def _config(name: str, changes: dict[str, object]) -> Config:
+    return read_config(Path(__file__).with_name("presets") / f"{name}.yaml", changes, Path.cwd())
+
+
 def _one(name: str, out: Path | None, changes: dict[str, object]) -> Result:
-    config = read_config(PRESETS / f"{name}.yaml", changes, Path.cwd())
-    return runner.execute(config, name, out, partial(published.beside_the_paper, name))
+    preface = (
+        (lambda tables: Replication(name, tables).section()) if name in published.STUDIES else None
+    )
+    return runner.execute(_config(name, changes), name, out, preface)
 
 
 def _combine(results: dict[str, Result], folder: Path) -> None:
-    claims, sections = [], []
+    rows, sections = [], []
     for study, result in results.items():
-        beside, *own = result.findings.sections
-        claims += [
-            [study, *row]
-            for table in beside.tables
-            if table.name == published.CLAIMS
-            for row in table.rows
-        ]
-        text = [
-            result.verdict,
-            f"The tables, the assumptions and the agents' sessions are in {study}/report.html.",
-        ]
-        own = [section for section in own if section.title not in ("Assumptions", "Data")]
-        tables = [
-            t for section in (beside, *own) for t in section.tables if t.name != published.CLAIMS
-        ]
+        beside = Replication(study, result)
+        rows += [[study, *claim] for claim in beside.claims]
+        where = f"The tables, the assumptions and the agents' sessions are in {study}/report.html."
+        own = [section for section in result.findings.sections if section.role == "study"]
+        tables = beside.figures_table() + [table for section in own for table in section.tables]
         quiet = [table.model_copy(update={"headline": False}) for table in tables]
+        charts = [chart for section in own for chart in section.charts]
         sections.append(
-            Section(title=study, text=text, tables=quiet, charts=[c for s in own for c in s.charts])
+            Section(title=study, text=[result.verdict, where], tables=quiet, charts=charts)
         )
-    columns, outcomes = (
-        ["study", "the paper's claim", "here", "our figure (95% interval)"],
-        Counter(row[2] for row in claims),
+    claims = pd.DataFrame(rows, columns=["study", *Claim._fields])
+    outcomes = Counter(claims["outcome"])
+    table = Table(
+        name="Claims", columns=["study", *published.CLAIM_COLUMNS], rows=rows, headline=True
     )
-    table = Table(name=published.CLAIMS, columns=columns, rows=claims, headline=True)
     findings = Findings(
         title="Agent4Rec, reproduced",
         subtitle=results["recommenders"].findings.subtitle,
@@ -121,9 +127,7 @@ def _combine(results: dict[str, Result], folder: Path) -> None:
         ],
         sections=[Section(title="The paper's claims", tables=[table]), *sections],
     )
-    writer.write_csv(
-        pd.DataFrame(claims, columns=["study", "claim", "outcome", "figure"]), folder / "claims.csv"
-    )
+    writer.write_csv(claims, folder / "claims.csv")
     tables_of = {study: result["metrics"] for study, result in results.items()}
     writer.write_csv(
         pd.concat(tables_of, names=["study"]).reset_index(level=0), folder / "metrics.csv"

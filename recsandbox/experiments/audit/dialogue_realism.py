@@ -68,7 +68,11 @@ def assess(
 ) -> tuple[Section, dict[str, pd.DataFrame]]:
     _refuse_leaks(corpus)
     train, heldout = _table(corpus.train), _table(corpus.heldout)
-    statistics = [name for name in heldout.columns[4:] if heldout[name].notna().any()]
+    statistics = [
+        name
+        for name in heldout.columns.drop([*two_sample.LABELS, "text"])
+        if heldout[name].notna().any()
+    ]
     aligned = two_sample.alignment(heldout, statistics, seed)
     alike = two_sample.likeness(train, heldout, [*BEHAVIOUR, "text"], seed)
     shown, text = (

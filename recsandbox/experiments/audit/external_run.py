@@ -8,12 +8,12 @@ import pandas as pd
 from recsandbox.data.readers import parsing
 from recsandbox.data.readers.tabular import Layout, read_table
 from recsandbox.experiments.audit import prediction
+from recsandbox.experiments.audit.ratings import histograms
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Section
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.studies.ratings import histograms
 from recsandbox.support.errors import DataError
 
 LAYOUT = Layout(("user_id", "item_id", "watched"), ("rating", "p_watch", "page", "slot"))

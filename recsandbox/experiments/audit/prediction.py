@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from recsandbox.data.scale import Scale
+from recsandbox.experiments.audit.ratings import overuse
 from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.report import charts
@@ -14,7 +15,6 @@ from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Section
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.studies.ratings import overuse
 
 BINS = 10
 

@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from recsandbox.data.linalg import packed
 from recsandbox.data.log import Log
+from recsandbox.data.topk import packed
 from recsandbox.experiments.audit import reference_models
 from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.evaluation.estimates import LEVEL, Estimate
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Section, Table, format_estimate, format_float
+from recsandbox.experiments.results.findings import Section, Table
+from recsandbox.experiments.results.formatting import format_estimate, format_float
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.recommenders.policy import Policy, Request
-from recsandbox.recommenders.wrappers.base import PrecomputedLists
 from recsandbox.support import draws
 
 ENOUGH_AGENTS = 20_000
@@ -28,7 +28,7 @@ JUDGES = {"watching": ("p_view", "precision"), "liking": ("p_like", "liked preci
 
 def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
     session, users, split = lab.config.session, lab.population.users.astype(np.int32), lab.split
-    everyone = lab.population.count >= len(lab.population.order) and not lab.brain_class.uses_llm
+    everyone = lab.population.count >= len(lab.population.order) and not lab.uses_llm
     clones = max(ENOUGH_AGENTS // lab.population.count, 1) if everyone else 1
     changes = {
         "session.early_exit": False,
@@ -40,11 +40,14 @@ def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
     sheet = EstimateTable("recommender", "judge")
     for name, make in (members | reference_models.probes(lab)).items():
         policy = make()
-        lists = policy.rank(request)
+        lists = policy.serve(request).items
         found = _simulated(whole, name, lists) | _precisions(lab, "test", split.test, lists)
         if name in members:
             found |= _precisions(
-                lab, "valid", split.valid, policy.rank(request._replace(consumed=split.train))
+                lab,
+                "valid",
+                split.valid,
+                policy.serve(request._replace(consumed=split.train)).items,
             )
         sheet.update({(name, judge): estimate for judge, estimate in found.items()})
     outcome = "liking" if split.scale else "watching"
@@ -94,9 +97,7 @@ def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
 
 
 def _simulated(lab: Lab, name: str, lists: np.ndarray) -> dict[str, Estimate]:
-    felt = lab.trial(
-        name, lambda _: PrecomputedLists(name, lab.split.train, lab.population.users, lists)
-    ).metrics
+    felt = lab.try_lists(name, lists).metrics
     return {metric: felt[metric] for metric, _ in JUDGES.values() if metric in felt}
 
 
@@ -160,7 +161,7 @@ def _check_agreement(taus: pd.Series, users: int, card: Scorecard) -> None:
 
 def _check_matched_items(lab: Lab, als: Policy, request: Request, card: Scorecard) -> None:
     """Of two items that ALS ranks side by side, the user chose one. Can the agent tell which?"""
-    ranked = als.rank(request._replace(k=MATCHED_DEPTH)).reshape(len(request.users), -1, 2)
+    ranked = als.serve(request._replace(k=MATCHED_DEPTH)).items.reshape(len(request.users), -1, 2)
     chosen = lab.split.test.find(request.users[:, None, None], ranked) >= 0
     differs = (chosen[..., 0] != chosen[..., 1]) & (ranked >= 0).all(axis=2)
     real, other = (

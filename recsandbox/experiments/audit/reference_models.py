@@ -10,6 +10,7 @@ from recsandbox.agents.taste.model import TasteModel
 from recsandbox.data import linalg
 from recsandbox.data.log import Log
 from recsandbox.experiments.simulation.context import Lab
+from recsandbox.recommenders.adapters.scores import ScoringPolicy
 from recsandbox.recommenders.models.baselines import Random
 from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.spec import RecommenderSpec
@@ -28,7 +29,9 @@ def members(lab: Lab) -> Members:
         return lab.fit(RecommenderSpec.parse({"use": use} | options))
 
     def altered(use: str, noise: float = 0, niche: float = 0) -> Policy:
-        return Policy(use, _Altered(fitted(use), noise, niche, lab.config.seed), lab.split.train)
+        return ScoringPolicy(
+            use, _Altered(fitted(use), noise, niche, lab.config.seed), lab.split.train
+        )
 
     return {
         **{name: partial(fitted, name) for name in BUILT_INS},
@@ -51,14 +54,14 @@ def probes(lab: Lab) -> Members:
     def oracle() -> Policy:
         als, test = lab.fit(RecommenderSpec.parse("als")), lab.split.test
         half = test.take(test.rank_within_user(False, lab.config.seed + 3) % 2 == 0)
-        return Policy(ORACLE, _Altered(als, 0, 0, 0, half), lab.split.train)
+        return ScoringPolicy(ORACLE, _Altered(als, 0, 0, 0, half), lab.split.train)
 
     return {OWN_TASTE: partial(_taste, lab, lab.config.agents.knows), ORACLE: oracle}
 
 
 def _taste(lab: Lab, knows: Any) -> Policy:
     taste = TasteModel.fit(lab.split.knowledge(knows), lab.config.seed)
-    return Policy("taste model", _TasteScores(taste, lab.split.train), lab.split.train)
+    return ScoringPolicy("taste model", _TasteScores(taste, lab.split.train), lab.split.train)
 
 
 class _TasteScores:
@@ -78,7 +81,7 @@ class _Altered:
     """A model's standardised scores, with noise, without the head of the catalogue, or with leaked."""
 
     def __init__(
-        self, policy: Policy, noise: float, niche: float, seed: int, leaked: Log | None = None
+        self, policy: Any, noise: float, niche: float, seed: int, leaked: Log | None = None
     ) -> None:
         self.model, self.noise, self.leaked, self.random = (
             policy.model,

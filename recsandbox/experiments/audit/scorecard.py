@@ -6,7 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from recsandbox.experiments.evaluation.estimates import FEWEST_USERS, Estimate
-from recsandbox.experiments.results.findings import Section, Table, format_float
+from recsandbox.experiments.results.findings import Section, Table
+from recsandbox.experiments.results.formatting import format_float
 
 UNCLEAR, TOO_FEW = "too close to tell", "too few users"
 

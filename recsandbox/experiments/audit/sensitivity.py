@@ -12,13 +12,14 @@ from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.evaluation.comparison import Comparison, ranked
 from recsandbox.experiments.evaluation.estimates import LEVEL, Estimate
 from recsandbox.experiments.report import verdict
-from recsandbox.experiments.results.findings import Section, Table, format_estimate
+from recsandbox.experiments.results.findings import Section, Table
+from recsandbox.experiments.results.formatting import format_estimate
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.llm.prompts import BUILT_IN
 from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.spec import RecommenderSpec
-from recsandbox.recommenders.wrappers.base import Shuffled
+from recsandbox.recommenders.wrappers.interventions import Shuffled
 
 POWER = 0.8
 FATIGUE: dict[str, dict[str, float]] = {
@@ -53,7 +54,7 @@ def assess(lab: Lab, origin: list[Trial], metric: str, card: Scorecard) -> Secti
         outcomes[condition] = [
             lab.vary(condition, changes).simulate(spec, offline=False) for spec in specs
         ]
-    if lab.brain_class.uses_llm:
+    if lab.uses_llm:
         shuffled = lab.vary("slots shuffled")
         outcomes["slots shuffled"] = [
             shuffled.simulate(spec, partial(_shuffled, lab, spec), offline=False) for spec in specs
@@ -129,9 +130,9 @@ def _variations(lab: Lab) -> dict[str, dict[str, object]]:
         "nobody leaves early": {"session.early_exit": False},
         "another seed for the agents": {"agents.luck": lab.config.agents.luck + 1},
     }
-    if lab.brain_class.uses_llm:
+    if lab.uses_llm:
         variations["reworded prompt"] = {"llm.prompts": str(BUILT_IN / "reworded")}
-    for name, factors in (FATIGUE | ({} if lab.brain_class.uses_llm else FITTED)).items():
+    for name, factors in (FATIGUE | ({} if lab.uses_llm else FITTED)).items():
         variations[name] = {
             f"assumptions.{key}": lab.config.assumptions.scaled(key, factor)
             for key, factor in factors.items()

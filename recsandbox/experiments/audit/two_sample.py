@@ -17,9 +17,11 @@ from sklearn.pipeline import make_pipeline
 from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.evaluation.estimates import LEVEL, Estimate
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Table, format_float, format_p_value
+from recsandbox.experiments.results.findings import Table
+from recsandbox.experiments.results.formatting import format_float, format_p_value
 from recsandbox.support import draws
 
+LABELS = ["participant", "is_human", "policy"]
 RESAMPLES = 1999
 CONTROL = "people against people"
 

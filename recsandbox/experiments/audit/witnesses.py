@@ -1,58 +1,42 @@
 """The second witness: what users really did with the lists that the agents were shown."""
 
-import copy
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from recsandbox.agents.actions import Page, Reaction
-from recsandbox.agents.brains.base import AgentContext, Brain
-from recsandbox.data.log import Log
 from recsandbox.environments.recorder import PAGE_LIMIT
 from recsandbox.experiments.evaluation import metrics
+from recsandbox.experiments.evaluation.comparison import Comparison, Scores
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.results.trial import Replicate, Trial
-from recsandbox.memory.store import Memory
-from recsandbox.recommenders.policy import Policy
 
 FAR_MORE = 1.3
 """A recommender is suspect if its real hits are clearly over this multiple of what agents explain."""
 UNMEASURED = ("n_exit", "s_sat")
 
 
-class HeldOutResponses(Brain):
-    """Answers pages from held-out rows: it watches what its user did, and never leaves."""
+def compare(trials: Collection[Trial], agents_testify: bool = True) -> dict[str, Comparison]:
+    """A comparison for each metric. Trials of one recommender are pooled as its seeds."""
+    groups: dict[str, list[Trial]] = {}
+    for trial in trials:
+        groups.setdefault(trial.recommender, []).append(trial)
+    weights, leaky = reach(list(trials)), suspects(list(trials))
+    simulated = {name: pooled([t.metrics for t in own]) for name, own in groups.items()}
+    real = {name: pooled([scores(t, weights) for t in own]) for name, own in groups.items()}
 
-    thread_safe = True
+    def of(metric: str, scores: Mapping[str, Scores]) -> Scores:
+        return {name: each[metric] for name, each in scores.items() if metric in each}
 
-    def __init__(self, mind: AgentContext, future: Log) -> None:
-        super().__init__(
-            replace(mind, settings=mind.settings.model_copy(update={"memory": "none"}))
+    found = {}
+    for metric in next(iter(simulated.values())):
+        offline = metric in metrics.OFFLINE
+        sides = (
+            of("n_view" if offline else metric, simulated),
+            of(metric, simulated if offline else real),
         )
-        self.future, self.item_vectors = future, np.zeros((future.shape[1], 1), np.float32)
-        self._ratings = np.append(future.rating, np.nan)
-
-    def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
-        did, rows = Reaction.blank(page), self.future.find(page.visitors.user[:, None], page.items)
-        did.watched, did.rating = rows >= 0, self._ratings[rows]
-        return did
-
-
-def fresh_copy(policy: Policy) -> Policy | None:
-    """The policy as it is before any agent browses, or None if held-out rows cannot answer it.
-
-    They hold no critiques, and a live service must never be sent them.
-    """
-    if policy.listens or (policy.learns and getattr(policy.model, "live", False)):
-        return None
-    if not policy.learns:
-        return policy
-    try:
-        return copy.deepcopy(policy, {id(policy.log): policy.log})
-    except Exception:  # the user's model may hold a lock, a socket or anything else
-        return None
+        found[metric] = Comparison(metric, *sides, leaky, offline, agents_testify)
+    return found
 
 
 def reach(trials: Sequence[Trial]) -> np.ndarray:

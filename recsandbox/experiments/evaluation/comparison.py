@@ -9,10 +9,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from recsandbox.experiments.audit import witnesses
-from recsandbox.experiments.evaluation import metrics
-from recsandbox.experiments.evaluation.estimates import Estimate, corrected, pooled
-from recsandbox.experiments.results.trial import Trial
+from recsandbox.experiments.evaluation.estimates import Estimate, corrected
 
 Scores = Mapping[str, Estimate]
 """One metric, by recommender."""
@@ -123,31 +120,6 @@ class Comparison:
         if agents != people:
             return Evidence.CONTRADICTED
         return Evidence.SIMULATED if better in self.suspects else Evidence.CONFIRMED
-
-
-def compare(trials: Collection[Trial], agents_testify: bool = True) -> dict[str, Comparison]:
-    """A comparison for each metric. Trials of one recommender are pooled as its seeds."""
-    groups: dict[str, list[Trial]] = {}
-    for trial in trials:
-        groups.setdefault(trial.recommender, []).append(trial)
-    weights, suspects = witnesses.reach(list(trials)), witnesses.suspects(list(trials))
-    simulated = {name: pooled([t.metrics for t in own]) for name, own in groups.items()}
-    real = {
-        name: pooled([witnesses.scores(t, weights) for t in own]) for name, own in groups.items()
-    }
-
-    def of(metric: str, scores: Mapping[str, Scores]) -> Scores:
-        return {name: each[metric] for name, each in scores.items() if metric in each}
-
-    found = {}
-    for metric in next(iter(simulated.values())):
-        offline = metric in metrics.OFFLINE
-        sides = (
-            of("n_view" if offline else metric, simulated),
-            of(metric, simulated if offline else real),
-        )
-        found[metric] = Comparison(metric, *sides, suspects, offline, agents_testify)
-    return found
 
 
 def table(comparisons: Collection[Comparison]) -> pd.DataFrame:

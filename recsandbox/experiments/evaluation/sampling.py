@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from recsandbox.data.linalg import packed
 from recsandbox.data.log import Log
+from recsandbox.data.topk import packed
 from recsandbox.support import draws
 
 

@@ -13,14 +13,14 @@ from recsandbox.recommenders.conformance import unlisted_note
 
 def completed(findings: Findings, lab: Lab) -> Findings:
     spent = [llm_usage.section(lab)] if "usage" in lab.tables else []
-    if not lab.trials:
+    if not lab.simulator.trials:
         return findings.model_copy(update={"sections": findings.sections + spent})
     log = lab.split.train
     subtitle = (
-        f"{lab.population.count:,} agents with the {lab.brain_name} brain, for "
+        f"{lab.population.count:,} agents with the {lab.config.agents.brain_name} brain, for "
         f"{len(lab.population.users):,} real users and {log.shape[1]:,} {log.catalogue.noun}s"
     )
-    cautions = [*lab.failures, *findings.cautions, *_limits(lab)]
+    cautions = [*lab.simulator.failures, *findings.cautions, *_limits(lab)]
     if lab.config.llm.model is not None and not spent:
         cautions.append(
             "No model was called, though the config names one. For LLM agents, set agents.brain "
@@ -35,15 +35,15 @@ def completed(findings: Findings, lab: Lab) -> Findings:
 
 def _limits(lab: Lab) -> Iterator[str]:
     """What the verdict is not about."""
-    for name, users in lab.unlisted.items():
+    for name, users in lab.resources.unlisted(lab.config).items():
         yield f"{unlisted_note(name, users, lab.split.train)} unlisted_users.csv names them all."
-    if any(trial.seeded and len(trial.replicates) == 1 for trial in lab.trials):
+    if any(trial.seeded and len(trial.replicates) == 1 for trial in lab.simulator.trials):
         yield (
             "Each recommender was trained with one seed, so the verdict is about these trained "
             "models. For one about the methods, set training_seeds to 3 or more."
         )
-    if len({(t.recommender, t.config.session.page_size) for t in lab.trials}) > len(
-        {t.recommender for t in lab.trials}
+    if len({(t.recommender, t.config.session.page_size) for t in lab.simulator.trials}) > len(
+        {t.recommender for t in lab.simulator.trials}
     ):
         yield (
             "Any verdict on page size rests on assumptions: the log does not show how attention "
@@ -64,7 +64,7 @@ def _assumptions(lab: Lab) -> Section:
         "leave, so the numbers below are assumptions, and n_exit and s_sat rest on them most."
     )
     table = Table(name="Assumptions", columns=["assumption", "value", "meaning"], rows=rows)
-    return Section(title="Assumptions", text=[text], tables=[table])
+    return Section(title="Assumptions", text=[text], tables=[table], role="common")
 
 
 def _data(lab: Lab) -> Section:
@@ -85,4 +85,4 @@ def _data(lab: Lab) -> Section:
         ),
         " ".join(split.notes),
     ]
-    return Section(title="Data", text=text)
+    return Section(title="Data", text=text, role="common")

@@ -7,7 +7,8 @@ import numpy as np
 
 from recsandbox.environments.recorder import ENDINGS
 from recsandbox.experiments.results import transcript
-from recsandbox.experiments.results.trial import TABLES, Trial
+from recsandbox.experiments.results.transcript import TABLES
+from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 
 MOST_TRIALS = 8
@@ -19,7 +20,7 @@ MOST_IMPRESSIONS = 12_000
 def gather(lab: Lab) -> dict[str, Any] | None:
     trials = [
         trial
-        for trial in lab.trials
+        for trial in lab.simulator.trials
         if trial.split is lab.split and trial.replicates[0].shards[-1].stop == lab.population.count
     ][:MOST_TRIALS]
     if not trials:

@@ -8,7 +8,8 @@ from pathlib import Path
 import jinja2
 
 from recsandbox.experiments.report.latex import latex
-from recsandbox.experiments.results.findings import Findings, is_figure
+from recsandbox.experiments.results.findings import Findings
+from recsandbox.experiments.results.formatting import is_figure
 from recsandbox.support.storage import replacing, write_text
 
 

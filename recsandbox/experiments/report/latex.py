@@ -2,7 +2,8 @@
 
 import re
 
-from recsandbox.experiments.results.findings import Table, is_figure
+from recsandbox.experiments.results.findings import Table
+from recsandbox.experiments.results.formatting import is_figure
 
 _ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from recsandbox.environments.recorder import FAILED
+from recsandbox.experiments.config.identity import described
 from recsandbox.experiments.results.findings import Section, Table
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.llm.budget import USAGE
@@ -22,10 +23,12 @@ def section(lab: Lab) -> Section:
     table = lab.tables["usage"].set_index("kind").astype(float)
     table.loc["all"] = table.sum()
     failed = sum(
-        (r.frame("sessions")["ended"] == FAILED).sum() for t in lab.trials for r in t.replicates
+        (r.frame("sessions")["ended"] == FAILED).sum()
+        for t in lab.simulator.trials
+        for r in t.replicates
     )
     text = (
-        f"The model is {lab.config.described()['llm']['model']}. {failed:,} sessions failed, and "
+        f"The model is {described(lab.config)['llm']['model']}. {failed:,} sessions failed, and "
         "count in no metric. Replies that were already stored cost nothing and are not listed. A "
         "call whose usage the server did not report, or reported too low to be true, is "
         "counted at its worst case."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from recsandbox.experiments.evaluation.comparison import Comparison, Evidence, Pair, ranked
-from recsandbox.experiments.results.findings import format_estimate
+from recsandbox.experiments.results.formatting import format_estimate
 
 TOO_CLOSE = "too close to call"
 MOST_DISPUTES = 2

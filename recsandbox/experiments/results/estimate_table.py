@@ -5,7 +5,8 @@ from collections import defaultdict
 import pandas as pd
 
 from recsandbox.experiments.evaluation.estimates import Estimate, corrected
-from recsandbox.experiments.results.findings import Table, format_estimate
+from recsandbox.experiments.results.findings import Table
+from recsandbox.experiments.results.formatting import format_estimate
 
 
 class EstimateTable(dict[tuple[str, ...], Estimate]):

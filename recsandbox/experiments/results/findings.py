@@ -1,14 +1,11 @@
 """What a study has to say. It is stored as findings.json, and every view is drawn from it."""
 
-import re
 from collections.abc import Callable
-from math import floor, isnan, log10
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.support.text import printable
 
 Text = Annotated[str, AfterValidator(printable)]
@@ -44,6 +41,8 @@ class Section(BaseModel):
     text: list[Text] = []
     tables: list[Table] = []
     charts: list[Chart] = []
+    role: Literal["study", "paper", "common"] = "study"
+    """Whose it is: the study's own, the comparison with a paper, or one that every report has."""
 
 
 class Findings(BaseModel):
@@ -54,28 +53,3 @@ class Findings(BaseModel):
     sections: list[Section] = []
     subtitle: Text = ""
     explorer: dict[str, Any] | None = None
-
-
-def format_estimate(estimate: Estimate, signed: bool = False) -> str:
-    """A value and the half-width of its interval, with as many digits as that supports."""
-    if isnan(estimate.value):
-        return "n/a"
-    margin = estimate.half_width
-    digits = min(max(1 - floor(log10(margin)), 1), 3) if margin > 0 else 2
-    # Rounding must not hide on which side of zero the interval ends.
-    while digits < 6 and margin > 0 and round(abs(estimate.value), digits) == round(margin, digits):
-        digits += 1
-    value = f"{estimate.value:{'+' * signed}.{digits}f}"
-    return value if isnan(margin) else f"{value} ±{margin:.{digits}f}"
-
-
-def format_float(value: float | None, digits: int = 3) -> str:
-    return "n/a" if value is None or isnan(value) else f"{value:.{digits}f}"
-
-
-def format_p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else format_float(p)
-
-
-def is_figure(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+<≥≤ ]*[\d.,]+%?( ±[\d.]+)?|n/a|", cell))

@@ -3,10 +3,10 @@
 from contextlib import closing
 from typing import Any
 
-from recsandbox.experiments.config.schema import Overrides, read_config
+from recsandbox.experiments.config.loading import Overrides, read_config
 from recsandbox.experiments.results import transcript
 from recsandbox.experiments.results.result import Result
-from recsandbox.experiments.results.trial import TABLES
+from recsandbox.experiments.results.transcript import TABLES
 from recsandbox.support.errors import ConfigError
 from recsandbox.support.secrets import HIDDEN
 

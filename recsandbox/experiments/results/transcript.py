@@ -1,78 +1,83 @@
 """One agent's sessions in words, rebuilt from a run's tables."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from math import isnan
 from typing import Any
 
+import numpy as np
+
 from recsandbox.agents.behaviour.exit_interview import template_answer
 from recsandbox.agents.settings import Assumptions
-from recsandbox.memory import records
+from recsandbox.memory.store import Memory, MemoryKinds
 
 Row = Mapping[str, Any]
+TABLES = ("impressions", "pages", "sessions")
 FEELINGS = ("satisfaction", "boredom", "fatigue")
+_AGENT = np.zeros(1, int)
 
 
 def visits(
-    impressions: Iterable[Row],
-    pages: Iterable[Row],
-    sessions: Iterable[Row],
-    memory: str,
+    impressions: Sequence[Row],
+    pages: Sequence[Row],
+    sessions: Sequence[Row],
+    kinds: MemoryKinds,
     assumed: Assumptions,
 ) -> list[dict[str, Any]]:
-    """An entry for each round. Impressions need a `title`, and `ended` is in words."""
-    shown: dict[tuple[int, int], list[Row]] = defaultdict(list)
-    felt: dict[int, list[Row]] = defaultdict(list)
-    for row in impressions:
+    """An entry for each round. Impressions need a `title`, and `ended` is in words.
+
+    The rows are written to a memory as they were in the run, so that it words them itself.
+    """
+    shown: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for at, row in enumerate(impressions):
         if row.get("examined", True):
-            shown[row["round"], row["page"]].append(row)
-    for row in pages:
-        felt[row["round"]].append(row)
-    return [_visit(session, felt[session["round"]], shown, memory, assumed) for session in sessions]
-
-
-def _visit(
-    session: Row,
-    pages: list[Row],
-    shown: Mapping[tuple[int, int], list[Row]],
-    memory: str,
-    assumed: Assumptions,
-) -> dict[str, Any]:
-    factual, emotional = memory in ("both", "factual"), memory in ("both", "emotional")
-    memories, emotions = [], [[page[name] for name in FEELINGS] for page in pages]
-    for page, emotion in zip(pages, emotions, strict=True):
-        for item in shown[page["round"], page["page"]] if factual else ():
-            memories.append(records.fact_sentence(item["title"], item["watched"], item["rating"]))
-        if emotional:
-            memories.append(
-                _with(records.emotion_sentence(page["page"], *emotion), page.get("thought"))
+            shown[row["round"], row["page"]].append(at)
+    titles, capacity = (
+        [row["title"] for row in impressions],
+        len(impressions) + len(pages) + len(sessions),
+    )
+    memory = Memory(1, capacity, np.zeros((len(titles), 1), np.float32), kinds, assumed.retention)
+    found = []
+    for session in sessions:
+        before, emotions, slots = len(memory.held(0)), [0.0, 0.0, 0.0], []
+        memory.start_round(_AGENT)
+        for page in (page for page in pages if page["round"] == session["round"]):
+            items, emotions = shown[page["round"], page["page"]], [page[name] for name in FEELINGS]
+            did = (
+                np.array([[impressions[at][name] for at in items]])
+                for name in ("watched", "rating")
             )
-    failed = session["ended"] == "failed"
-    if emotional and pages and not failed:
-        means = (sum(column) / len(column) for column in zip(*emotions, strict=True))
-        memories.append(
-            _with(records.reflection_sentence(session["round"], *means), session.get("reflection"))
-        )
-    own_words = _with("", session.get("interview"))
-    last = emotions[-1] if emotions else [0.0, 0.0, 0.0]
-    return {
-        "round": session["round"],
-        "ended": session["ended"],
-        "satisfaction": None if failed else session["satisfaction"],
-        "interview": "" if failed else own_words or template_answer(session, last, assumed),
-        "profile": _with("", session.get("profile")),
-        "templated": not own_words,
-        "memories": memories,
-        "pages": [[_slot(item) for item in shown[page["round"], page["page"]]] for page in pages],
-    }
+            memory.write(
+                _AGENT,
+                np.array([items], np.int32),
+                next(did),
+                next(did),
+                np.array([emotions]),
+                [_words(page, "thought")],
+            )
+            slots.append([_slot(impressions[at]) for at in items])
+        failed, own_words = session["ended"] == "failed", _words(session, "interview")
+        if not failed:
+            memory.reflect(_AGENT, [_words(session, "reflection")])
+        found.append({
+            "round": session["round"],
+            "ended": session["ended"],
+            "satisfaction": None if failed else session["satisfaction"],
+            "interview": "" if failed else own_words or template_answer(session, emotions, assumed),
+            "profile": _words(session, "profile"),
+            "templated": not own_words,
+            "memories": [memory.sentence(0, place, titles) for place in memory.held(0)[before:]],
+            "pages": slots,
+        })  # fmt: skip
+    return found
 
 
 def _slot(item: Row) -> list[Any]:
     p_watch, rating = (
         None if isnan(item[name]) else round(item[name], 2) for name in ("p_watch", "rating")
     )
-    return [item["title"], int(item["watched"]), rating, p_watch, _with("", item.get("feeling"))]
+    return [item["title"], int(item["watched"]), rating, p_watch, _words(item, "feeling")]
 
 
-def _with(sentence: str, words: object) -> str:
-    return f"{sentence} {words if isinstance(words, str) else ''}".strip()
+def _words(row: Row, column: str) -> str:
+    return words.strip() if isinstance(words := row.get(column), str) else ""

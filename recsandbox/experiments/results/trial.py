@@ -16,17 +16,10 @@ from recsandbox.data.split import Split
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.evaluation import metrics
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
+from recsandbox.experiments.results.schema import PARQUET, empty_shard
 from recsandbox.support.storage import replacing
 
-TABLES = ("impressions", "pages", "sessions")
-STORED = ("critiques", *TABLES)
 SAMPLED_AGENTS = 8000
-EMPTY: dict[str, dict[str, type]] = {
-    "impressions": dict.fromkeys(("round", "agent_id", "user", "page", "slot", "item"), int)
-    | dict.fromkeys(("aligned", "watched", "examined"), bool)
-    | dict.fromkeys(("p_watch", "expected_rating", "rating", "would_rate"), np.float32)
-}
-"""The columns of a table with no rows, as when a recommender has nothing to show anyone."""
 
 
 @dataclass(eq=False)
@@ -47,7 +40,7 @@ class Replicate:
             feather.write_feather(table, scratch, compression="uncompressed")
 
     def store(self, shard: range, tables: dict[str, pa.Table]) -> None:
-        for name in STORED:
+        for name in tables:
             self.write(name, tables[name], shard)
 
     def read(self, table: str) -> Iterator[pa.Table]:
@@ -59,7 +52,12 @@ class Replicate:
         return all(map(self.holds, self.shards))
 
     def holds(self, shard: range) -> bool:
-        return all(self.has(table, shard) for table in STORED)
+        return all(self.has(table, shard) for table in PARQUET)
+
+    def columns(self, table: str) -> set[str]:
+        """Those that any shard of the table has."""
+        files = (pa.ipc.open_file(pa.memory_map(str(self.path(table, s)))) for s in self.shards)
+        return {name for file in files if file.num_record_batches for name in file.schema.names}
 
     def has(self, table: str, shard: range | None = None) -> bool:
         """Whether a file is there to its end, which a power cut or a careless copy can undo."""
@@ -77,16 +75,21 @@ class Replicate:
             shards = [shard for shard in self.shards if shard.start < agents.stop]
             read = Replicate(self.folder, shards).read(table)
             parts = [part.filter(_among(part["agent_id"].to_numpy(), agents)) for part in read]
-        if not parts:
-            return pd.DataFrame(
-                {name: np.zeros(0, kind) for name, kind in EMPTY.get(table, {}).items()}
-            )
-        return pa.concat_tables(parts, promote_options="default").to_pandas()
+        return pa.concat_tables(
+            parts or [empty_shard(table)], promote_options="default"
+        ).to_pandas()
+
+    def write_top(self, users: np.ndarray, items: np.ndarray) -> None:
+        """Store each of these users' row of top items."""
+        self.write(
+            "top",
+            pa.table({"user": users, "items": pa.FixedShapeTensorArray.from_numpy_ndarray(items)}),
+        )
 
     def top(self) -> tuple[np.ndarray, np.ndarray]:
         """The users who were scored offline, and their top items with train and valid left out."""
         table = feather.read_table(self.path("top"))
-        return table["user"].to_numpy(), np.stack([c.to_numpy() for c in table.columns[1:]], axis=1)
+        return table["user"].to_numpy(), table["items"].combine_chunks().to_numpy_ndarray()
 
 
 @dataclass(eq=False)

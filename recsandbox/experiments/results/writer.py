@@ -10,19 +10,18 @@ from pyarrow import parquet
 
 from recsandbox.data.log import Log
 from recsandbox.environments.recorder import ENDINGS
-from recsandbox.experiments.results.trial import STORED, Trial
+from recsandbox.experiments.results import schema
+from recsandbox.experiments.results.trial import Trial
 from recsandbox.support.storage import replacing
 
 
 def publish_trials(trials: Sequence[Trial], folder: Path) -> None:
-    for name in STORED:
+    for name in schema.PARQUET:
         _publish(name, trials, folder / f"{name}.parquet")
     if trials:
         items = pd.concat(split.train.catalogue.table for split in {t.split: None for t in trials})
         with replacing(folder / "items.parquet") as scratch:
-            items[["item_id", "title", "genres"]].drop_duplicates("item_id").to_parquet(
-                scratch, index=False
-            )
+            items[schema.ITEMS].drop_duplicates("item_id").to_parquet(scratch, index=False)
 
 
 def metrics_table(trials: Sequence[Trial]) -> pd.DataFrame:
@@ -32,9 +31,7 @@ def metrics_table(trials: Sequence[Trial]) -> pd.DataFrame:
         for trial in trials
         for name, estimate in trial.metrics.items()
     ]
-    return pd.DataFrame(
-        rows, columns=["recommender", "condition", "metric", "value", "low", "high"]
-    )
+    return pd.DataFrame(rows, columns=schema.METRICS)
 
 
 def unlisted_table(unlisted: Mapping[str, np.ndarray], log: Log) -> pd.DataFrame:
@@ -54,39 +51,42 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def _publish(name: str, trials: Sequence[Trial], path: Path) -> None:
     """Stream the shards into one file, so that memory does not grow with the run."""
-    firsts = (next(r.read(name), None) for trial in trials for r in trial.replicates[:1])
-    samples = [_labelled(p[:0], t, 1) for p, t in zip(firsts, trials, strict=True) if p is not None]
-    if not samples:
+    parts = [(t, seed, r) for t in trials for seed, r in enumerate(t.replicates, start=1)]
+    stored = {column for _, _, replicate in parts for column in replicate.columns(name)}
+    if not stored:
         return
-    schema = pa.unify_schemas([sample.schema for sample in samples], promote_options="permissive")
-    labels = [field.name for field in schema if pa.types.is_dictionary(field.type)]
+    stored |= {"recommender", "condition", "training_seed"}
+    kinds = {c: kind for c, kind in schema.PARQUET[name].items() if schema.ROWS.get(c, c) in stored}
+    for column in kinds.keys() & schema.ROWS:
+        own = {_ids(trial, column).type for trial in trials}
+        kinds[column] = own.pop() if len(own) == 1 else pa.string()  # a sweep's logs may differ
+    labels = [column for column, kind in kinds.items() if kind == schema.LABEL]
     # Without Arrow's own schema in the file, readers get the labels back as plain text.
     options = {"use_dictionary": labels, "store_schema": False, "write_statistics": False}
-    with replacing(path) as scratch, parquet.ParquetWriter(scratch, schema, **options) as writer:
-        for trial in trials:
-            for seed, replicate in enumerate(trial.replicates, start=1):
-                for part in replicate.read(name):
-                    writer.write_table(_widened(_labelled(part, trial, seed), schema))
+    with (
+        replacing(path) as scratch,
+        parquet.ParquetWriter(scratch, pa.schema(kinds), **options) as file,
+    ):
+        for trial, seed, replicate in parts:
+            for part in replicate.read(name):
+                file.write_table(
+                    pa.table({c: _column(c, k, part, trial, seed) for c, k in kinds.items()})
+                )
 
 
-def _labelled(part: pa.Table, trial: Trial, seed: int) -> pa.Table:
-    log, zeros = trial.split.train, np.zeros(len(part), np.int8)
-    columns = {
-        "recommender": pa.DictionaryArray.from_arrays(zeros, [trial.recommender]),
-        "condition": pa.DictionaryArray.from_arrays(zeros, [trial.setting]),
-    }
-    for name, column in zip(part.column_names, part.columns, strict=True):
-        if name in ("user", "item"):
-            ids = log.user_ids if name == "user" else log.item_ids
-            columns[f"{name}_id"] = pa.array(ids).take(column)
-        elif name == "ended":
-            columns[name] = pa.DictionaryArray.from_arrays(column.combine_chunks(), list(ENDINGS))
-        else:
-            columns[name] = column
-    return pa.table(columns | {"training_seed": zeros + np.int8(seed)})
+def _ids(trial: Trial, column: str) -> pa.Array:
+    log = trial.split.train
+    return pa.array(log.user_ids if column == "user_id" else log.item_ids)
 
 
-def _widened(part: pa.Table, schema: pa.Schema) -> pa.Table:
-    if part.schema == schema:
-        return part
-    return pa.concat_tables([schema.empty_table(), part], promote_options="permissive").cast(schema)
+def _column(name: str, kind: pa.DataType, part: pa.Table, trial: Trial, seed: int) -> pa.Array:
+    labels = {"recommender": trial.recommender, "condition": trial.setting}
+    if name in labels:
+        return pa.DictionaryArray.from_arrays(np.zeros(len(part), np.int8), [labels[name]])
+    if name == "ended":
+        return pa.DictionaryArray.from_arrays(part[name].combine_chunks(), list(ENDINGS))
+    if name == "training_seed":
+        return pa.array(np.full(len(part), seed, np.int8))
+    if name in schema.ROWS:
+        return _ids(trial, name).take(part[schema.ROWS[name]]).cast(kind)
+    return part[name].cast(kind) if name in part.column_names else pa.nulls(len(part), kind)

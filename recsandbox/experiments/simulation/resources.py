@@ -1,24 +1,30 @@
-"""What all the labs of one run share: data, models in training, the LLM client and the cluster."""
+"""What is dear to make and so shared within a run: splits, brains, fitted models and LLM clients.
+
+Each is kept under a key of all the settings that it is made from, so nothing needs invalidating.
+"""
 
 import inspect
 import json
-import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-from threadpoolctl import threadpool_limits
+import numpy as np
 
+from recsandbox.agents.brains import brain_class
+from recsandbox.agents.brains.base import AgentContext, Brain
+from recsandbox.agents.brains.validation import CheckedBrain
+from recsandbox.agents.population import Population, held_out_users
 from recsandbox.data.loading import load
 from recsandbox.data.log import Log
 from recsandbox.data.split import Split
 from recsandbox.experiments.config.schema import Config
-from recsandbox.experiments.simulation.ray_executor import Cluster
-from recsandbox.experiments.simulation.shards import Job, ShardTables
+from recsandbox.experiments.simulation.executors import Executor
 from recsandbox.recommenders.spec import RecommenderSpec
-from recsandbox.support import progress
+from recsandbox.support import plugins, progress
+from recsandbox.support.errors import ConfigError, RecommenderError
 from recsandbox.support.secrets import revealed
 from recsandbox.support.settings import Settings
 from recsandbox.support.storage import digest
@@ -26,122 +32,148 @@ from recsandbox.support.storage import digest
 if TYPE_CHECKING:
     from recsandbox.llm.client import Client
 
+KEPT = {"context": 2, "brain": 2, "population": 2}
+"""How many are kept of what a long sweep would otherwise pile up."""
+
 
 class RunResources:
+    """Makes each thing that a config needs on first use, and hands it to any config that needs the same."""
+
     def __init__(self, config: Config) -> None:
-        self.execution = config.execution
+        self.executor = Executor(config.execution)
         self.seconds: dict[str, float] = {}
+        self.ledger: Path | str = ":memory:"
         self.clients: dict[str, Client] = {}
         self.dry_run: Client | None = None
-        """Answers in place of every model, when a run is only rehearsed."""
-        self._splits: dict[str, Split] = {}
-        self._training: dict[str, Any] = {}
+        """Answers in place of every model, when only the cost is wanted."""
+        self._made: dict[str, dict[str, Any]] = {}
+        self._training: dict[str, Callable[[], Any] | None] = {}
         self._models: dict[str, Any] = {}
-        self._cluster: Cluster | None = None
 
     def split(self, config: Config) -> Split:
-        key = digest(
-            [id(v) if isinstance(v, pd.DataFrame) else v for _, v in config.data], config.seed
-        )
-        if key not in self._splits:
-            with progress.stage("Reading the data", self.seconds):
-                self._splits[key] = load(config.data, config.seed)
-        return self._splits[key]
+        """The config's data, read and split."""
+        make = partial(load, config.data, config.seed)
+        return self._shared("split", (config.data, config.seed), make, "Reading the data")
 
-    def llm(self, config: Config, ledger: Path | str) -> "Client":
+    def context(self, config: Config) -> AgentContext:
+        """All that the config's agents may know."""
+
+        def make() -> AgentContext:
+            knowledge, llm = (
+                self.split(config).knowledge(config.agents.knows),
+                partial(self.llm, config),
+            )
+            return AgentContext(
+                knowledge, config.agents, config.assumptions, config.seed, config.llm, llm
+            )
+
+        return self._shared("context", _agents_key(config), make)
+
+    def brain(self, config: Config) -> Brain:
+        """The config's brain, fitted. A user's own has its answers checked."""
+        kind, context = brain_class(config.agents.brain), self.context(config)
+
+        def make() -> Brain:
+            brain = kind(context) if plugins.is_ours(kind) else CheckedBrain(kind, context)
+            _ = brain.item_vectors
+            return brain
+
+        return self._shared("brain", _agents_key(config), make, "Building the agents")
+
+    def unlisted(self, config: Config) -> dict[str, np.ndarray]:
+        """For each rankings file that misses some users, their rows."""
+        found, train = {}, self.split(config).train
+        for spec in config.recommenders:
+            with suppress(RecommenderError):  # its trial reports that, and spares the others
+                key = config.data, config.seed, spec
+                found[spec.name] = self._shared(
+                    "unlisted", key, partial(spec.unlisted_users, train)
+                )
+        return {name: users for name, users in found.items() if len(users)}
+
+    def population(self, config: Config) -> Population:
+        """Agents for the users that every recommender can serve, so that all meet the same ones."""
+
+        def make() -> Population:
+            ids, unlisted = self.split(config).train.user_ids, self.unlisted(config)
+            eligible = held_out_users(ids, config.seed, config.agents.hold_out or 1)
+            if not eligible.any():
+                raise ConfigError("agents.hold_out holds out none of these users. Raise it.")
+            for users in unlisted.values():
+                eligible[users] = False
+            if not eligible.any():
+                files = " and in ".join(unlisted)
+                raise ConfigError(
+                    f"No user to simulate has a list in {files}. List the same users in each."
+                )
+            return Population.of(config.agents.count, ids, config.seed, eligible)
+
+        return self._shared("population", (_agents_key(config), config.recommenders), make)
+
+    def llm(self, config: Config) -> "Client":
         """One client for each model, and one budget, so that the caps are the whole run's."""
         from recsandbox.llm.client import Client
 
         if self.dry_run:
             return self.dry_run
-        key = digest(
-            _exactly(
-                {
-                    name: value
-                    for name, value in config.llm
-                    if name not in ("prompts", "mask_titles")
-                }
-            )
-        )
-        if key not in self.clients:
-            budget = next((client.budget for client in self.clients.values()), ledger)
+        if (key := _key(config.llm)) not in self.clients:
+            budget = next((client.budget for client in self.clients.values()), self.ledger)
             self.clients[key] = Client(config.llm, budget)
         return self.clients[key]
 
-    @property
-    def cluster(self) -> Cluster | None:
-        if self.execution.ray and not self._cluster:
-            with progress.stage("Connecting to Ray", self.seconds):
-                self._cluster = Cluster(self.execution.ray.reveal())
-        return self._cluster
+    def answered_by(self, dry_run: "Client") -> "RunResources":
+        """These resources, with `dry_run` in place of every model and so with new brains."""
+        self.dry_run, self._made["brain"], self._models = dry_run, {}, {}
+        return self
 
-    def train_ahead(self, spec: RecommenderSpec, log: Log, seed: int, replicate: int) -> None:
+    def train_ahead(self, config: Config, spec: RecommenderSpec, replicate: int) -> None:
         """On a cluster, start the training now, beside every other."""
-        key = _model_key(spec, log, seed, replicate)
-        if spec.is_serializable and key not in self._training and (cluster := self.cluster):
-            shared = cluster.share(spec.model_copy(update={"use": spec.target})), cluster.share(log)
-            self._training[key] = cluster.submit(RecommenderSpec.trained, *shared, seed, replicate)
+        log = self.split(config).train
+        if (key := _model_key(spec, log, config.seed, replicate)) not in self._training:
+            self._training[key] = self.executor.start_training(spec, log, config.seed, replicate)
 
-    def trained(
-        self,
-        spec: RecommenderSpec,
-        log: Log,
-        seed: int,
-        replicate: int,
-        train: Callable[[], Any],
-        keep: bool,
+    def model(
+        self, config: Config, spec: RecommenderSpec, replicate: int, log: Log, keep: bool
     ) -> Any:
-        """A fitted model. With `keep`, one that does not learn from pages is shared by later cells."""
-        key = _model_key(spec, log, seed, replicate)
-        if key in self._models:
+        """A model fitted on `log`. With `keep`, one that does not learn from pages is shared later."""
+        if (key := _model_key(spec, log, config.seed, replicate)) in self._models:
             return self._models[key]
-        model = (
-            self._cluster.result(self._training[key])
-            if self._cluster and key in self._training
-            else train()
-        )
+        here = partial(spec.trained, log, config.seed, replicate, partial(self.llm, config))
+        with progress.stage(f"Training {spec.name}", self.seconds):
+            model = (self._training.get(key) or here)()
         if keep and inspect.isclass(spec.target) and not hasattr(model, "observe"):
             self._models[key] = model
         return model
 
-    def browse(
-        self, job: Job, shards: list[range], store: Callable[[range, ShardTables], None]
-    ) -> Iterator[range]:
-        """Run and store the shards, yielding each as it is done."""
-
-        def finish(shard: range) -> range:
-            store(shard, job.browse(shard))
-            return shard
-
-        # An LLM's calls wait on the network and not on cores, and its caps are kept in this process.
-        if not self.clients and not job.policy.shares_learning and (cluster := self.cluster):
-            for shard, tables in cluster.browse(job, shards):
-                store(shard, tables)
-                yield shard
-        elif job.thread_safe and len(shards) > 1:
-            pool = ThreadPoolExecutor(self.execution.threads or min(os.cpu_count() or 1, 8))
-            try:
-                with threadpool_limits(1, "blas"):
-                    yield from pool.map(finish, shards)
-            finally:
-                pool.shutdown(cancel_futures=True)
-        else:
-            yield from map(finish, shards)
-
     def close(self) -> None:
+        """Close the clients' files and leave the cluster."""
         for client in self.clients.values():
             client.close()
-        if self._cluster:
-            self._cluster.close()
+        self.executor.close()
+
+    def _shared(self, kind: str, settings: Any, make: Callable[[], Any], stage: str = "") -> Any:
+        made, key = self._made.setdefault(kind, {}), _key(settings)
+        if key not in made:
+            with progress.stage(stage, self.seconds) if stage else nullcontext():
+                made[key] = settings, make()  # holding the settings keeps their objects' ids in use
+        made[key] = made.pop(key)
+        if len(made) > KEPT.get(kind, len(made)):
+            del made[next(iter(made))]
+        return made[key][1]
+
+
+def _agents_key(config: Config) -> tuple[Any, ...]:
+    return config.data, config.seed, config.agents, config.assumptions, config.llm
 
 
 def _model_key(spec: RecommenderSpec, log: Log, seed: int, replicate: int) -> str:
-    return digest(id(spec.target), _exactly(spec.arguments), log.digest, seed, replicate)
+    return _key([spec.target, spec.arguments, log.digest, seed, replicate])
 
 
-def _exactly(settings: dict[str, Any]) -> str:
+def _key(settings: Any) -> str:
     """Two objects may print alike, so each goes by its identity."""
-    return json.dumps(
-        revealed(settings),
-        default=lambda value: dict(value) if isinstance(value, Settings) else id(value),
-    )
+
+    def plain(value: Any) -> Any:
+        return revealed(dict(value)) if isinstance(value, Settings) else id(value)
+
+    return digest(json.dumps(settings, default=plain, skipkeys=True))

@@ -1,16 +1,13 @@
 """One module a study. Each arranges the lab's trials and says what they show."""
 
 import re
-from abc import abstractmethod
-from pathlib import Path
-from typing import Any
 
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.results.findings import Findings
 from recsandbox.experiments.simulation.context import Lab
+from recsandbox.experiments.studies.base import Study
 from recsandbox.support import plugins
 from recsandbox.support.errors import ConfigError, RecsandboxError, suggest
-from recsandbox.support.settings import Settings
 
 STUDIES = {
     name: f"{__name__}.{place}"
@@ -30,21 +27,6 @@ STUDIES = {
         "causal": "causal.study:Causal",
     }.items()
 }
-
-
-class Study(Settings):
-    """A study's fields are its section of the config, which has the study's name."""
-
-    def inputs(self) -> list[Path]:
-        """Files and folders that it reads. A run with other contents there is another run."""
-        return []
-
-    def users_code(self, config: Config) -> list[Any]:
-        """The functions of the user's own that it calls. Their finished results are not reused."""
-        return []
-
-    @abstractmethod
-    def conduct(self, lab: Lab) -> Findings: ...
 
 
 def study_of(config: Config) -> Study:

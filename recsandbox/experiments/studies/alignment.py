@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from recsandbox.data.linalg import packed
+from recsandbox.data.topk import packed
 from recsandbox.experiments.evaluation import sampling
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section, format_estimate
+from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.formatting import format_estimate
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.studies import Study
+from recsandbox.experiments.studies.base import Study
 from recsandbox.support import draws
 
 LIST_LENGTH = 20

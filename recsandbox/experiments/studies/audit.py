@@ -6,18 +6,18 @@ from recsandbox.experiments.audit import (
     dialogue_realism,
     external_run,
     prediction,
+    random_exposure,
     rank_agreement,
     sensitivity,
     session_realism,
+    witnesses,
 )
 from recsandbox.experiments.audit.scorecard import Scorecard
-from recsandbox.experiments.evaluation import comparison
 from recsandbox.experiments.report import verdict
 from recsandbox.experiments.results.findings import Findings, Section
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.studies import Study
+from recsandbox.experiments.studies.base import Study
 from recsandbox.experiments.studies.compare import primary_metric
-from recsandbox.support import progress
 
 
 class Audit(Study):
@@ -47,7 +47,7 @@ class Audit(Study):
         if self.dialogues:
             sections = [self._of_dialogues(lab, card)]
         elif lab.split.test_is_random:
-            sections = session_realism.assess_random_exposure(lab, card)
+            sections = random_exposure.assess(lab, card)
         else:
             sections = self._of_browsing(lab, card, cautions)
         lab.tables["scorecard"] = card.frame()
@@ -68,12 +68,12 @@ class Audit(Study):
             [external_run.assess(lab, lab.config.path(self.recorded))] if self.recorded else []
         )
         trials, metric = lab.try_all(), primary_metric(lab)
-        cautions.append(f"Their verdict: {verdict.sentences(comparison.compare(trials)[metric])}")
+        cautions.append(f"Their verdict: {verdict.sentences(witnesses.compare(trials)[metric])}")
         if skipped := [
             f"audit.{part}" for part in ("panel", "sensitivity") if not getattr(self, part)
         ]:
             cautions.append(f"Switched off, and so not checked: {verdict.listed(skipped)}.")
-        with progress.stage("Scoring choices and ratings", lab.seconds):
+        with lab.stage("Scoring choices and ratings"):
             shown = prediction.served(lab, trials)
             prediction.check(lab, shown, card)
             sections += [prediction.section(lab, shown), session_realism.assess(lab, shown, card)]
@@ -88,7 +88,7 @@ class Audit(Study):
             dialogue_realism.read_corpus(lab.config.path(path), lab.config.seed)
             for path in self._dialogues
         )
-        with progress.stage("Comparing dialogues", lab.seconds):
+        with lab.stage("Comparing dialogues"):
             section, tables = dialogue_realism.assess(
                 sum(others, first), self.source_policy, lab.config.seed, card
             )

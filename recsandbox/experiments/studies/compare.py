@@ -3,22 +3,20 @@
 from collections.abc import Iterator, Mapping
 
 from recsandbox.data import summary
+from recsandbox.environments.conversation import critique_on_leaving
 from recsandbox.environments.recorder import EXHAUSTED
+from recsandbox.experiments.audit import witnesses
 from recsandbox.experiments.audit.summary import short_audit
 from recsandbox.experiments.evaluation import comparison, metrics
 from recsandbox.experiments.evaluation.comparison import Comparison
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.report import charts, verdict
-from recsandbox.experiments.results.findings import (
-    Findings,
-    Section,
-    Table,
-    format_estimate,
-    format_p_value,
-)
+from recsandbox.experiments.results.findings import Findings, Section, Table
+from recsandbox.experiments.results.formatting import format_estimate, format_p_value
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.studies import Study
+from recsandbox.experiments.simulation.simulator import hook_of
+from recsandbox.experiments.studies.base import Study
 from recsandbox.support.errors import ConfigError, suggest
 
 
@@ -32,7 +30,7 @@ class Compare(Study):
         metric = primary_metric(lab, self.metric)
         trials = {trial.recommender: trial for trial in lab.try_all()}
         learned = not summary.too_thin(lab.mind.knowledge.log)
-        comparisons = comparison.compare(trials.values(), agents_testify=learned)
+        comparisons = witnesses.compare(trials.values(), agents_testify=learned)
         lab.tables["comparisons"], main = (
             comparison.table(comparisons.values()),
             comparisons[metric],
@@ -87,7 +85,7 @@ def scoreboard(trials: Mapping[str, Trial], title: str = "Metrics") -> Section:
 
 def _terms(lab: Lab, trials: Mapping[str, Trial]) -> Iterator[str]:
     """Where sessions were not the plain ones of the config."""
-    if lab.extra_page and lab.config.session.early_exit:
+    if hook_of(lab.config) is critique_on_leaving and lab.config.session.early_exit:
         yield (
             "An agent that is about to leave stays for one more page, so that a recommender that "
             "listens can answer it. Every recommender here gets that page."

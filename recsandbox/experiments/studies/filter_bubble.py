@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from recsandbox.environments.platform import Retrained
 from recsandbox.experiments.evaluation import diversity, metrics, sampling
 from recsandbox.experiments.evaluation.diversity import NARROWER
 from recsandbox.experiments.evaluation.estimates import Estimate
@@ -16,10 +17,9 @@ from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Findings, Section
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.studies import Study
+from recsandbox.experiments.studies.base import Study
 from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.spec import RecommenderSpec
-from recsandbox.recommenders.wrappers.base import Retrained
 
 CONTROLS, REMEDIES = ("no retraining", "random feedback"), ("diversified", "exploring")
 
@@ -125,7 +125,7 @@ def _watched(feedback: pd.DataFrame) -> np.ndarray:
 def _retraining(
     lab: Lab, spec: RecommenderSpec, keep: Callable[[pd.DataFrame], np.ndarray], seed: int
 ) -> Policy:
-    plain = spec.model_copy(update={"diversify": 0, "explore": 0})
+    plain = spec.unwrapped()
     return spec.wrapped(
         Retrained(partial(lab.fit, plain, seed), lab.split.train, keep), lab.config.seed
     )

@@ -8,16 +8,11 @@ from recsandbox.agents.profile import main_genres
 from recsandbox.experiments.evaluation.estimates import Estimate, corrected
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import (
-    Findings,
-    Section,
-    Table,
-    format_estimate,
-    format_p_value,
-)
+from recsandbox.experiments.results.findings import Findings, Section, Table
+from recsandbox.experiments.results.formatting import format_estimate, format_p_value
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.studies import Study
+from recsandbox.experiments.studies.base import Study
 
 BEHAVIOURS = {
     "activity": "shown items that were watched",

@@ -1,4 +1,4 @@
-"""The open interface of a recommender that one can talk to, and its place in the browsing loop."""
+"""The adapter for a model with `respond`, and what such a model gets and gives."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recsandbox.data.critique import Critique
-from recsandbox.recommenders.policy import Policy, Request
+from recsandbox.data.log import Log
+from recsandbox.recommenders.adapters.base import ModelPolicy
+from recsandbox.recommenders.policy import Request, Slate
+from recsandbox.recommenders.validation import calling, recommender_error
 
 
 class Talk(NamedTuple):
@@ -32,48 +35,48 @@ class Answer(NamedTuple):
     """Each an item, and a genre that the answer says it has."""
 
 
-def answers(policy: Policy, talks: Sequence[Talk], k: int) -> tuple[np.ndarray, list[Answer]]:
-    """A conversational model's checked items as rows, and its answers whole."""
-    with policy.calling("respond"):
-        given = [a if isinstance(a, Answer) else Answer(a) for a in policy.model.respond(talks, k)]
-    if len(given) != len(talks):
-        raise policy.error(f"gave {len(given)} answers to {len(talks)} talks. Give one each.")
-    items = np.full((len(talks), k), -1, np.int32)
-    for at, (talk, answer) in enumerate(zip(talks, given, strict=True)):
-        rows = policy.checked(
-            talk.user_id, policy.listed(talk.user_id, answer.items, k), talk.exclude
-        )
-        items[at, : len(rows)] = rows
-    return items, given
+class ConversationalPolicy(ModelPolicy):
+    """A model with `respond`. It remembers each agent's critiques for one session."""
 
-
-class ConversationalPolicy(Policy):
-    """A conversational model as a policy. It remembers each agent's critiques for one session."""
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.listens, self.scores, self.static = True, False, False
-        self.heard: dict[int, tuple[Critique, ...]] = defaultdict(tuple)
-        self.said: dict[int, str] = {}
+    def __init__(self, name: str, model: Any, log: Log) -> None:
+        super().__init__(name, model, log)
+        self.capabilities = self.capabilities._replace(listens=True)
+        self._critiques: dict[int, tuple[Critique, ...]] = defaultdict(tuple)
 
     def start_round(self, number: int) -> None:
-        self.heard.clear()
+        """Forget the last session's critiques."""
+        self._critiques.clear()
         super().start_round(number)
 
     def add_critiques(self, agents: np.ndarray, critiques: Sequence[Critique]) -> None:
+        """Keep each critique for its agent's next request."""
         for agent, critique in zip(agents.tolist(), critiques, strict=True):
-            self.heard[agent] += (critique,)
+            self._critiques[agent] += (critique,)
 
-    def words_to(self, agents: np.ndarray) -> list[str] | None:
-        return [self.said[agent] for agent in agents.tolist()] if any(self.said.values()) else None
-
-    def rank(self, request: Request, may_run_out: bool = False) -> np.ndarray:
+    def serve(self, request: Request) -> Slate:
+        """The model's answer to each agent's critiques so far."""
         users, agents = self.user_ids[request.users].tolist(), request.agents.tolist()
-        excludes = self.excludes(request, request.consumed)  # its words must fit what is shown
+        excludes = self._excludes(request, request.consumed)  # its words must fit what is shown
         talks = [
-            Talk(user, critiques=self.heard[agent], exclude=frozenset(exclude))
+            Talk(user, critiques=self._critiques[agent], exclude=frozenset(exclude))
             for user, agent, exclude in zip(users, agents, excludes, strict=True)
         ]
-        items, given = answers(self, talks, request.k)
-        self.said = {agent: answer.text for agent, answer in zip(agents, given, strict=True)}
-        return items
+        return self.answer(talks, request.k)
+
+    def answer(self, talks: Sequence[Talk], k: int) -> Slate:
+        """The model's checked items and its words, for each talk."""
+        with calling(self.name, "respond"):
+            given = [
+                a if isinstance(a, Answer) else Answer(a) for a in self.model.respond(talks, k)
+            ]
+        if len(given) != len(talks):
+            what = f"gave {len(given)} answers to {len(talks)} talks. Give one each."
+            raise recommender_error(self.name, what)
+        items = np.full((len(talks), k), -1, np.int32)
+        for at, (talk, answer) in enumerate(zip(talks, given, strict=True)):
+            rows = self._rows(
+                talk.user_id, self._first(talk.user_id, answer.items, k), talk.exclude
+            )
+            items[at, : len(rows)] = rows
+        words = np.array([answer.text for answer in given], object)
+        return Slate(items, words=words if any(words) else None)

@@ -1,4 +1,4 @@
-"""Lists that were ranked elsewhere, read from a file."""
+"""Lists that were ranked beforehand: in a user's file, or in an array."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +10,7 @@ from scipy import sparse
 from recsandbox.data.log import Log
 from recsandbox.data.readers import parsing
 from recsandbox.data.readers.tabular import Layout, read_table
+from recsandbox.recommenders.policy import Capabilities, Policy, Request, Slate
 from recsandbox.support.errors import DataError
 
 
@@ -26,7 +27,15 @@ class Rankings:
         return np.bincount(self._read(log)[0], minlength=log.shape[0]) > 0
 
     def fit(self, log: Log) -> None:
-        self.use(log, *self._read(log))
+        users, items, ranks = self._read(log)
+        order = np.lexsort((items, ranks))
+        _, best = np.unique(
+            users[order].astype(np.int64) * log.shape[1] + items[order], return_index=True
+        )
+        self.places = sparse.csr_matrix(
+            (best + 1.0, (users[order[best]], items[order[best]])), log.shape
+        )
+        self.user_ids = log.user_ids
 
     def _read(self, log: Log) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         table = read_table(self.path, Layout(("user_id", "item_id", "rank")))
@@ -50,15 +59,20 @@ class Rankings:
                 )
         return users, items, ranks
 
-    def use(self, log: Log, users: np.ndarray, items: np.ndarray, ranks: np.ndarray) -> None:
-        order = np.lexsort((items, ranks))
-        _, best = np.unique(
-            users[order].astype(np.int64) * log.shape[1] + items[order], return_index=True
-        )
-        pairs = users[order[best]], items[order[best]]
-        self.places = sparse.csr_matrix((best + 1.0, pairs), log.shape)
-        self.user_ids = log.user_ids
-
     def score(self, user_ids: Sequence[Any]) -> np.ndarray:
         places = self.places[self.user_ids.get_indexer(user_ids)].toarray()
         return np.where(places > 0, -places, -np.inf)
+
+
+class PrecomputedLists(Policy):
+    """Shows each of `users`, who are ascending, their row of `lists` as it is. It tests agents."""
+
+    capabilities = Capabilities(ranks_ahead=True, thread_safe=True)
+
+    def __init__(self, name: str, log: Log, users: np.ndarray, lists: np.ndarray) -> None:
+        self.name, self.log, self.users, self.lists = name, log, users, lists
+
+    def serve(self, request: Request) -> Slate:
+        """The first `k` items of each user's row."""
+        lists = self.lists[self.users.searchsorted(request.users), : request.k].astype(np.int32)
+        return Slate(np.pad(lists, ((0, 0), (0, request.k - lists.shape[1])), constant_values=-1))

@@ -39,7 +39,7 @@ class FactorModel(ABC):
             return {"users": users, "items": items}
 
         settings = type(self).__qualname__, self.options.model_dump(), self.seed
-        key = digest(settings, log.digest, code_digest("recommenders", "data"))
+        key = digest(settings, log.digest, code_digest("recommenders", "data", "support"))
         ours = is_ours(type(self))  # a user's subclass may be edited
         factors = cached_arrays(key, learned) if ours else learned()
         self.user_ids = log.user_ids

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recsandbox.data import linalg
+from recsandbox.data import linalg, topk
 from recsandbox.data.log import Log
 from recsandbox.data.split import cut
 from recsandbox.support import draws
@@ -29,7 +29,7 @@ class Holdout:
         total, discount = 0.0, 1 / np.log2(np.arange(DEPTH) + 2)
         for block in linalg.blocks(len(self.users), len(item_vectors)):
             users = self.users[block]
-            top = linalg.top_k(user_vectors[users] @ item_vectors.T, DEPTH, self.rest.matrix, users)
+            top = topk.top_k(user_vectors[users] @ item_vectors.T, DEPTH, self.rest.matrix, users)
             hits = self.hidden.find(users[:, None], top) >= 0
             total += (hits @ discount / np.sqrt(self.hidden.activity[users])).sum()
         return total / max(len(self.users), 1)

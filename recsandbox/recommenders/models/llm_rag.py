@@ -12,8 +12,8 @@ from recsandbox.llm.prompts import Prompts
 from recsandbox.llm.request import Phrase, Question, Reply, Sentences
 from recsandbox.llm.schemas import critique_of, wish_reply
 from recsandbox.recommenders.adapters.conversational import Answer, Talk
+from recsandbox.recommenders.adapters.scores import ScoringPolicy
 from recsandbox.recommenders.models.als import ALS
-from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.wrappers.critiquing import CritiqueReranker
 from recsandbox.support.errors import RecsandboxError
 
@@ -41,7 +41,7 @@ class RetrievalAugmented:
         retriever.fit(log)
         self.catalogue, self.retriever = (
             log.catalogue,
-            CritiqueReranker(Policy("llm", retriever, log), strength=2),
+            CritiqueReranker(ScoringPolicy("llm", retriever, log), strength=2),
         )
 
     def respond(self, talks: Sequence[Talk], k: int) -> list[Answer]:

@@ -2,12 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Annotated, Any
 
 import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from threadpoolctl import threadpool_limits
+from torch.optim.swa_utils import AveragedModel
 
 from recsandbox.data.log import Log
 from recsandbox.recommenders.models.base import FactorModel, FactorOptions
@@ -79,7 +81,7 @@ class TorchModel(FactorModel):
             if epochs is None:
                 # A few more epochs then take in the slice that was held out.
                 epochs = max(trainer.until_no_gain(Holdout(log)) // 3, 2)
-            trainer.objective.use(log)
+            trainer.use(log)
             for _ in range(epochs):
                 trainer.epoch()
             return trainer.factors()
@@ -87,9 +89,9 @@ class TorchModel(FactorModel):
 
 class _Trainer:
     def __init__(self, objective: Objective, options: Any) -> None:
-        self.objective, self.steps, self.epochs = objective, 0, 0
-        self.weights = [parameter.data for parameter in objective.parameters()]
-        self.average = [weight.clone() for weight in self.weights]
+        self.objective, self.epochs = objective, 0
+        self.average: Any = AveragedModel(objective, avg_fn=_running_average)
+        self.average.n_averaged += 1  # so that the starting weights count as the first
         self.optimiser = torch.optim.AdamW(
             objective.parameters(),
             options.learning_rate,
@@ -97,41 +99,44 @@ class _Trainer:
             fused=True,
         )
 
+    def use(self, log: Log) -> None:
+        self.objective.use(log)
+        self.average.module.use(log)
+
     def epoch(self) -> None:
         for loss in self.objective.losses():
             self.optimiser.zero_grad()
             loss.backward()
             self.optimiser.step()
-            self.steps += 1
-            for average, weight in zip(self.average, self.weights, strict=True):
-                average.lerp_(weight, 1 / min(AVERAGED_STEPS, 1 + self.steps / 8))
+            self.average.update_parameters(self.objective)
         self.epochs += 1
         progress.report(self.epochs, unit="epochs")
 
     def until_no_gain(self, holdout: Holdout) -> int:
         """Train, go back to the best point, and return how many epochs led there."""
-        self.objective.use(holdout.rest)
-        best, best_epoch, kept, stale = -1.0, 0, self.average, 0
+        self.use(holdout.rest)
+        best, best_epoch, kept, stale = -1.0, 0, self.average.module.state_dict(), 0
         while stale < PATIENCE and self.epochs < MOST_EPOCHS:
-            next_check = self.steps + STEPS_A_CHECK
-            while self.steps < next_check:
+            next_check = self.average.n_averaged + STEPS_A_CHECK
+            while self.average.n_averaged < next_check:
                 self.epoch()
             score = holdout.score(*self.factors())
             stale = 0 if score > best * GAIN else stale + 1
             if score > best:
-                best, best_epoch, kept = score, self.epochs, [part.clone() for part in self.average]
-        self.average = kept
-        self._load(kept)
+                best, best_epoch, kept = (
+                    score,
+                    self.epochs,
+                    deepcopy(self.average.module.state_dict()),
+                )
+        self.objective.load_state_dict(kept)
+        self.average.module.load_state_dict(kept)
         return best_epoch
 
     @torch.no_grad()
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
-        current = [weight.clone() for weight in self.weights]
-        self._load(self.average)
-        users, items = (vectors.cpu().numpy().copy() for vectors in self.objective.factors())
-        self._load(current)
+        users, items = (vectors.cpu().numpy().copy() for vectors in self.average.module.factors())
         return users, items
 
-    def _load(self, values: list[torch.Tensor]) -> None:
-        for weight, value in zip(self.weights, values, strict=True):
-            weight.copy_(value)
+
+def _running_average(average: torch.Tensor, weight: torch.Tensor, steps: Any) -> torch.Tensor:
+    return average.lerp_(weight, 1 / min(AVERAGED_STEPS, 1 + int(steps) / 8))

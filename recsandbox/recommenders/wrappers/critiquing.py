@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsandbox.data import linalg, title_matching
+from recsandbox.data import linalg
+from recsandbox.data.genres import genres_named
+from recsandbox.recommenders.adapters.base import ModelPolicy
 from recsandbox.recommenders.adapters.conversational import Answer, Talk
-from recsandbox.recommenders.policy import Policy, Request
+from recsandbox.recommenders.policy import Request
+from recsandbox.recommenders.validation import recommender_error
 from recsandbox.support import draws
 from recsandbox.support.errors import ConfigError
 
@@ -23,7 +26,7 @@ VARIETY = 0.5
 
 
 class CritiqueReranker:
-    def __init__(self, inner: Policy, strength: float = 1) -> None:
+    def __init__(self, inner: ModelPolicy, strength: float = 1) -> None:
         self.inner, self.log, self.strength = inner, inner.log, strength
         catalogue = self.log.catalogue
         if not catalogue.genre_names and np.isnan(catalogue.years).all():
@@ -72,7 +75,7 @@ class CritiqueReranker:
             if len(self._starts) >= REMEMBERED:
                 self._starts.clear()
             asked = (
-                title_matching.genres_named(talk.request, self.log.catalogue)
+                genres_named(talk.request, self.log.catalogue)
                 if talk.request
                 else np.zeros(len(self.column))
             )
@@ -82,15 +85,13 @@ class CritiqueReranker:
     def _rank(self, user_id: Any, mentioned: tuple[Any, ...]) -> np.ndarray:
         if user_id is not None:
             row = np.array([self.log.user_ids.get_loc(user_id)], np.int32)
-            pool = self.inner.rank(Request.outside_sessions(row, POOL, self.log), may_run_out=True)[
-                0
-            ]
+            request = Request.outside_sessions(row, POOL, self.log)._replace(may_run_out=True)
+            pool = self.inner.serve(request).items[0]
             return pool[pool >= 0]
-        # A stranger gets the scores of the users who chose the items that they mention.
-        if not self.inner.scores:
-            raise self.inner.error(
-                "has no score method, which a stranger's request needs. Add one."
-            )
+        # Someone with no user id gets the scores of the users who chose the items that they mention.
+        if not hasattr(self.inner.model, "score"):
+            what = "has no score method, which a request with no user needs. Add one."
+            raise recommender_error(self.inner.name, what)
         likeness = self._audiences[[self.inner.row_of[item] for item in mentioned]].sum(axis=0).A1
         users = np.argsort(-likeness, kind="stable")[:LIKE_USERS]
         if not likeness.any():

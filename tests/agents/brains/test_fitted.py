@@ -3,20 +3,14 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from recsandbox.agents.behaviour import examination
-from recsandbox.environments.model import BrowsingModel
-from recsandbox.environments.settings import SessionSettings
-from tests.worlds import brain_of, split_of
+from tests.worlds import brain_of, sessions_of, split_of
 
 
 def react_to_everything(brain):
     users, items = brain.mind.knowledge.log.shape
-    rows, session = (
-        np.arange(users),
-        SessionSettings.model_construct(page_size=items, max_pages=1, early_exit=False),
-    )
-    model = BrowsingModel(rows, rows, brain, session)
-    model.begin(rows)
-    return model.show(rows, np.tile(np.arange(items, dtype=np.int32), (users, 1)))[1]
+    sessions = sessions_of(brain, page_size=items, max_pages=1, early_exit=False)
+    sessions.begin(sessions.rows)
+    return sessions.show(sessions.rows, np.tile(np.arange(items, dtype=np.int32), (users, 1)))[1]
 
 
 @pytest.mark.parametrize("how", ["time", "random"])

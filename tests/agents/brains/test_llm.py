@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
-from recsandbox.experiments.config.schema import read_config
+from recsandbox.experiments.config.loading import read_config
 from recsandbox.experiments.llm_cost import estimate
 from recsandbox.experiments.results.interview import interview
 from recsandbox.support.errors import ConfigError

@@ -1,7 +1,8 @@
 import pytest
 
 import recsandbox
-from recsandbox.experiments.config.schema import read_config
+from recsandbox.experiments.config.identity import described
+from recsandbox.experiments.config.loading import read_config
 
 
 @pytest.mark.parametrize(
@@ -48,4 +49,4 @@ def test_paths_are_relative_to_the_file_and_keys_can_be_set(tmp_path):
 
 def test_secrets_are_not_described():
     entry = {"use": "als", "api_key": "hush", "url": "http://me:hush@localhost/x?token=hush"}
-    assert "hush" not in str(read_config({"recommenders": [entry]}).described())
+    assert "hush" not in str(described(read_config({"recommenders": [entry]})))

@@ -14,7 +14,7 @@ LEARNED = ["mf", "als", "multvae", "lightgcn"]
 
 def top(entry, log, k=10, seed=0):
     policy = RecommenderSpec.parse(entry).fit(log, seed)
-    return policy.rank(Request.outside_sessions(np.arange(log.shape[0]), k, log))
+    return policy.serve(Request.outside_sessions(np.arange(log.shape[0]), k, log)).items
 
 
 def own_genre_share(log, items):

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from recsandbox.environments.model import Display
+from recsandbox.environments.session import Display
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.spec import RecommenderSpec
-from recsandbox.recommenders.wrappers.base import PinItem, Shuffled
+from recsandbox.recommenders.wrappers.interventions import PinItem, Shuffled
 
 Pair = tuple[Estimate, Estimate]
 """The observational estimate, and the effect of intervening."""

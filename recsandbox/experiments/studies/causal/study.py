@@ -11,10 +11,9 @@ from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Findings, Section, Table
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.studies import Study
+from recsandbox.experiments.studies.base import Study
 from recsandbox.experiments.studies.causal import lingam
 from recsandbox.experiments.studies.causal.interventions import Interventions
-from recsandbox.support import progress
 from recsandbox.support.errors import ConfigError
 
 VARIABLES = ["quality", "popularity", "exposure", "views", "rating"]
@@ -38,7 +37,7 @@ class Causal(Study):
             )
         logged = lab.simulate(spec, offline=False)
         items = self._items(lab, logged)
-        with progress.stage("Finding the graph", lab.seconds):
+        with lab.stage("Finding the graph"):
             graphs = {
                 o: lingam.discover(items, imposed, self.resamples, lab.config.seed)
                 for o, imposed in ORDERS.items()

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from recsandbox.agents.brains.critic import Critic
 from recsandbox.data.critique import Critique
-from recsandbox.recommenders.adapters.conversational import Talk, answers
-from recsandbox.recommenders.policy import Policy
+from recsandbox.experiments.studies.conversation.critics import Critic
+from recsandbox.recommenders.adapters.conversational import ConversationalPolicy, Talk
 from recsandbox.support import progress
 from recsandbox.support.settings import Settings
 
@@ -34,7 +33,7 @@ class SearchSettings(Settings):
 
 
 def search(
-    policy: Policy, critic: Critic, talks: Sequence[Talk], shape: SearchSettings
+    policy: ConversationalPolicy, critic: Critic, talks: Sequence[Talk], shape: SearchSettings
 ) -> pd.DataFrame:
     """Every item of every list that was tried: who, item, score. A list's reward is its mean score."""
     people, found = len(talks), []
@@ -42,7 +41,7 @@ def search(
     for depth in range(1, shape.depth + 1):
         width = len(level) // people
         who = np.repeat(np.arange(people), width)
-        items, _ = answers(policy, level, shape.list_length)
+        items = policy.answer(level, shape.list_length).items
         scores = critic.score(who, items)
         found.append(
             pd.DataFrame(

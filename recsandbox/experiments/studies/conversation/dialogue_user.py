@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 
-from recsandbox.agents.brains.critic import FittedCritic
 from recsandbox.data import linalg
 from recsandbox.data.log import Log
+from recsandbox.experiments.studies.conversation.critics import FittedCritic
 from recsandbox.memory import embeddings
 
 NEGATIVES = 30

@@ -2,9 +2,10 @@
 
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section, format_estimate
+from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.formatting import format_estimate
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.studies import Study
+from recsandbox.experiments.studies.base import Study
 from recsandbox.support.errors import ConfigError
 
 

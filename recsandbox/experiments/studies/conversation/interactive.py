@@ -12,10 +12,11 @@ from recsandbox.experiments.evaluation.comparison import Comparison, ranked
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.report import verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section, Table, format_estimate
+from recsandbox.experiments.results.findings import Findings, Section, Table
+from recsandbox.experiments.results.formatting import format_estimate
 from recsandbox.experiments.results.trial import Replicate, Trial
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.studies import Study
+from recsandbox.experiments.studies.base import Study
 from recsandbox.experiments.studies.compare import primary_metric
 from recsandbox.support.storage import write_text
 
@@ -57,12 +58,12 @@ class Interactive(Study):
         best = ranked(success)[0]
         sessions = _sessions(trials, ranked(success))
         corpus = dialogue_realism.Corpus.divided(sessions, lab.config.seed)
-        write_text(lab.folder.path / "transcripts.json", corpus.model_dump_json())
+        write_text(lab.simulator.folder.path / "transcripts.json", corpus.model_dump_json())
         caption = (
             "Agents never see test, so success is judged "
             "afterwards. Turns are those up to the first success."
         )
-        source = "a model's own" if lab.brain_class.uses_llm else "templates"
+        source = "a model's own" if lab.uses_llm else "templates"
         shown = next(trial for trial in trials if trial.recommender == best)
         sections = [
             Section(

@@ -8,22 +8,24 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
-from recsandbox.agents.brains.critic import Critic, LLMCritic
 from recsandbox.agents.brains.prompting import PromptBuilder
 from recsandbox.data.readers.dialogues import read_dialogues
 from recsandbox.experiments.evaluation.comparison import Evidence
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section, format_estimate
+from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.formatting import format_estimate
+from recsandbox.experiments.results.schema import METRICS
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.studies import Study
+from recsandbox.experiments.studies.base import Study
 from recsandbox.experiments.studies.conversation.beam_search import (
     RANKINGS,
     SearchSettings,
     final_rankings,
     search,
 )
+from recsandbox.experiments.studies.conversation.critics import Critic, LLMCritic
 from recsandbox.experiments.studies.conversation.turns import (
     FOLDS,
     Coverage,
@@ -32,8 +34,7 @@ from recsandbox.experiments.studies.conversation.turns import (
     folds,
     target_turns,
 )
-from recsandbox.recommenders.adapters.conversational import Talk, answers
-from recsandbox.support import progress
+from recsandbox.recommenders.adapters.conversational import ConversationalPolicy, Talk
 from recsandbox.support.errors import DataError
 
 DEPTHS = (1, 5, 10, 20, 50)
@@ -66,7 +67,7 @@ class Conversation(Study):
         for number, fold in enumerate(folds(turns, lab.config.seed), 1):
             if self.most_turns:
                 fold.held_out = fold.held_out[:: max(len(turns) // self.most_turns, 1)]
-            with progress.stage(f"Searching, fold {number} of {FOLDS}", lab.seconds):
+            with lab.stage(f"Searching, fold {number} of {FOLDS}"):
                 ranks.append([self._ranks(lab, fold, seed) for seed in seeds])
             scored += fold.held_out
         who, people = pd.factorize(
@@ -96,7 +97,7 @@ class Conversation(Study):
             metric=lambda t: t["measure"] + "@" + t["k"],
         )
         lab.tables.update(
-            metrics=stored[["recommender", "condition", "metric", "value", "low", "high"]],
+            metrics=stored[METRICS],
             comparisons=gaps.frame().assign(evidence=evidence),
         )
         text = (
@@ -126,7 +127,7 @@ class Conversation(Study):
             title="Does a simulated user guide the search?",
             subtitle=(
                 f"{len(scored):,} turns of {len(people):,} people's "
-                f"dialogues, with the {lab.brain_name} brain"
+                f"dialogues, with the {lab.config.agents.brain_name} brain"
             ),
             verdict=(
                 f"Search reaches a {HEADLINE} of {format_estimate(recall['search'])}, against "
@@ -146,16 +147,19 @@ class Conversation(Study):
     def _ranks(self, lab: Lab, fold: Fold, seed: int) -> pd.DataFrame:
         """Each target's rank under each condition; infinite where it was not listed."""
         log, spec, turns = lab.split.train, lab.config.recommenders[0], fold.held_out
-        policy = spec.with_critiques().fit(
-            fold.log_with_dialogues(log), lab.config.seed, seed, lab.llm
+        policy = (
+            spec.unwrapped()
+            .with_critiques()
+            .fit(fold.log_with_dialogues(log), lab.config.seed, seed, lab.llm)
         )
+        assert isinstance(policy, ConversationalPolicy)
         critic, everyone = _critic(lab, fold), np.arange(len(turns))
         named = [tuple(log.item_ids[list(turn.person.mentioned)].tolist()) for turn in turns]
         talks = [
             Talk(None, turn.person.words, ids, exclude=frozenset(ids))
             for turn, ids in zip(turns, named, strict=True)
         ]
-        first, _ = answers(policy, talks, DEPTHS[-1])
+        first = policy.answer(talks, DEPTHS[-1]).items
         by_score = np.argsort(
             -np.nan_to_num(critic.score(everyone, first), nan=-1), axis=1, kind="stable"
         )
@@ -187,7 +191,7 @@ def _measures(ranks: pd.DataFrame, who: np.ndarray, people: int) -> dict[tuple[s
 
 
 def _critic(lab: Lab, fold: Fold) -> Critic:
-    if not lab.brain_class.uses_llm:
+    if not lab.uses_llm:
         return fold.critic(lab.split.train, lab.config.seed)
     quoted = [json.dumps(turn.person.transcript, ensure_ascii=False) for turn in fold.held_out]
     return LLMCritic(

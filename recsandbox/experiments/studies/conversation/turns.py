@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsandbox.agents.brains.critic import FittedCritic
-from recsandbox.data import linalg, title_matching
+from recsandbox.data import linalg
+from recsandbox.data.genres import genres_named
 from recsandbox.data.log import Log
 from recsandbox.data.readers.dialogues import Dialogue
 from recsandbox.experiments.studies.conversation import dialogue_user
+from recsandbox.experiments.studies.conversation.critics import FittedCritic
 from recsandbox.experiments.studies.conversation.dialogue_user import DialogueStats, DialogueUser
+from recsandbox.experiments.studies.conversation.titles import TitleIndex
 from recsandbox.support import draws
 
 FOLDS = 5
@@ -35,7 +37,7 @@ class Coverage:
 def target_turns(
     dialogues: Sequence[Dialogue], log: Log, coverage: Coverage
 ) -> Iterator[TargetTurn]:
-    index = title_matching.TitleIndex(log.catalogue, log.popularity)
+    index = TitleIndex(log.catalogue, log.popularity)
     for dialogue in dialogues:
         named: dict[str, int | None] = {}
         person = DialogueUser("", "", (), (), np.zeros(len(log.catalogue.genre_names)))
@@ -63,7 +65,7 @@ def target_turns(
                 words = turn.text
                 for title in turn.titles:
                     words = words.replace(title, "")
-                asked = title_matching.genres_named(words, log.catalogue)
+                asked = genres_named(words, log.catalogue)
                 genres = asked + person.genres / 2 if asked.any() else person.genres
                 person = person._replace(
                     words=f"{person.words} {words}", own=person.own + items, genres=genres

@@ -1,6 +1,8 @@
 """A config's own judges, and how well any judge agrees with a file of labelled cases."""
 
 import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,13 +11,18 @@ import pandas as pd
 from pydantic import PositiveFloat, TypeAdapter, model_validator
 from sklearn.metrics import roc_auc_score
 
+from recsandbox.data.log import Log
 from recsandbox.data.readers.tabular import read_text
 from recsandbox.environments.rewards import gated
 from recsandbox.environments.rewards.gated import Case, Judge, Stack
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.simulation.context import Lab
+from recsandbox.llm.client import Client
+from recsandbox.llm.prompts import Prompts
+from recsandbox.llm.request import Question
+from recsandbox.llm.schemas import chances_of, yes_or_no_reply
 from recsandbox.support import plugins
-from recsandbox.support.errors import DataError, one_line, suggest
+from recsandbox.support.errors import DataError, LLMError, one_line, suggest
 from recsandbox.support.settings import Settings
 
 
@@ -44,10 +51,44 @@ class JudgeSpec(Settings):
 
     def build(self, lab: Lab) -> Judge:
         if self.ask:
-            score = gated.asking(self.ask, lab.llm(), lab.split.train)
+            score = asking(self.ask, lab.llm(), lab.split.train)
         else:
             score = gated.each(self.function(lab.config))
         return Judge(self.name, score, self.bottom_line, self.weight)
+
+
+def asking(question: str, client: Client, log: Log) -> Callable[[Sequence[Case]], Sequence[float]]:
+    """A judge whose score is an LLM's probability of "yes"."""
+
+    prompts, table = Prompts(client.settings.prompts), log.catalogue.table
+    named = dict(
+        zip(
+            log.item_ids.tolist(),
+            table["title"].str[:80] + "; " + table["genres"].str[:60],
+            strict=True,
+        )
+    )
+
+    def in_words(case: Case) -> dict[str, Any]:
+        lists = {
+            key: [named.get(item, str(item)) for item in getattr(case, key)[-20:]]
+            for key in ("items", "history", "evidence")
+        }
+        claims = [(named.get(item, str(item)), genre) for item, genre in case.claims]
+        return asdict(replace(case, relevance=(), claims=claims)) | lists
+
+    def score(cases: Sequence[Case]) -> Sequence[float]:
+        parts = (prompts.render("judge", question=question, case=in_words(case)) for case in cases)
+        replies = client.ask(
+            Question("judge", *part, yes_or_no_reply(1), logprobs=client.settings.logprobs)
+            for part in parts
+        )
+        if None in replies:
+            client.forget_failures()
+            raise LLMError(f"The judge '{question}' got no valid reply. {client.advice}")
+        return [chances_of(reply)[0] for reply in replies]
+
+    return score
 
 
 def agreement(stack: Stack, path: Path) -> pd.DataFrame:

@@ -13,15 +13,10 @@ from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.evaluation.estimates import Estimate, corrected
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import (
-    Findings,
-    Section,
-    Table,
-    format_estimate,
-    format_float,
-)
+from recsandbox.experiments.results.findings import Findings, Section, Table
+from recsandbox.experiments.results.formatting import format_estimate, format_float
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.studies import Study
+from recsandbox.experiments.studies.base import Study
 from recsandbox.experiments.studies.gated_reward import grpo, judges
 from recsandbox.experiments.studies.gated_reward.judges import JudgeSpec
 from recsandbox.recommenders.policy import Request
@@ -59,7 +54,7 @@ class GatedReward(Study):
         learn, unseen = np.arange(0, len(task.users), 2), np.arange(1, len(task.users), 2)
         for name, combine in REWARDS.items():
             found: dict[str, list[Estimate]] = {"violations": [], "utility": []}
-            with progress.stage(f"Training under the {name} reward", lab.seconds):
+            with lab.stage(f"Training under the {name} reward"):
                 for seed in range(self.seeds):
                     reward = partial(task.reward, combine)
                     pages = grpo.train_and_draw(
@@ -127,9 +122,8 @@ class _Task:
         names, genres = log.catalogue.genre_names, log.catalogue.genres
         if len(names) < 2:
             raise ConfigError("This study needs genres. Name an item table in data.items.")
-        top = lab.fit(lab.config.recommenders[0]).rank(
-            Request.outside_sessions(lab.population.users, CANDIDATES, lab.mind.knowledge.log)
-        )
+        request = Request.outside_sessions(lab.population.users, CANDIDATES, lab.mind.knowledge.log)
+        top = lab.fit(lab.config.recommenders[0]).serve(request).items
         shown = lab.present("candidates", top, CANDIDATES)
         scores = (
             shown["p_watch"]

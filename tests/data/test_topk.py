@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from recsandbox.data import linalg
+from recsandbox.data import topk
 
 
 @given(st.integers(0, 999), st.integers(1, 60), st.integers(1, 3000), st.sampled_from([3, 10**6]))
@@ -12,7 +12,7 @@ def test_top_k_agrees_with_a_full_sort(seed, k, columns, distinct):
     scores = rng.integers(distinct, size=(4, columns)).astype(np.float32)
     scores[rng.random(scores.shape) < rng.random()] = -np.inf
     seen, also = rng.random(scores.shape) < 0.2, rng.integers(-1, columns, (4, 3), dtype=np.int32)
-    best = linalg.top_k(scores, k, sparse.csr_matrix(seen), np.arange(4), also)
+    best = topk.top_k(scores, k, sparse.csr_matrix(seen), np.arange(4), also)
     for row in range(4):
         allowed = ~seen[row] & np.isfinite(scores[row]) & ~np.isin(np.arange(columns), also[row])
         order = [c for c in np.argsort(-scores[row], kind="stable") if allowed[c]]

@@ -1,0 +1,25 @@
+"""The interface of a study."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Any
+
+from recsandbox.experiments.config.schema import Config
+from recsandbox.experiments.results.findings import Findings
+from recsandbox.experiments.simulation.context import Lab
+from recsandbox.support.settings import Settings
+
+
+class Study(Settings):
+    """A study's fields are its section of the config, which has the study's name."""
+
+    def inputs(self) -> list[Path]:
+        """Files and folders that it reads. A run with other contents there is another run."""
+        return []
+
+    def users_code(self, config: Config) -> list[Any]:
+        """The functions of the user's own that it calls. Their finished results are not reused."""
+        return []
+
+    @abstractmethod
+    def conduct(self, lab: Lab) -> Findings: ...
