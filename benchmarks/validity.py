@@ -11,6 +11,7 @@ bandit    A bandit that memorises what each user liked in the Gymnasium environm
 
 import sys
 import tempfile
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -93,7 +94,9 @@ def null(data, overrides, scratch):
         specs = [
             RecommenderSpec.parse({"name": f"{use} {n}", "use": use, "seed": n}) for n in range(16)
         ]
-        rivals[use] = list(combinations(map(lab.simulate, specs), 2))
+        # Blind, as with two rankings files: a run that knows them for one method never confirms.
+        trials = [replace(lab.simulate(spec), method="") for spec in specs]
+        rivals[use] = list(combinations(trials, 2))
     shares = {
         name: pd.Series(
             [compare(pair)["n_like"].pairs[0].evidence.value for pair in pairs]

@@ -160,14 +160,12 @@ def estimate(config: Config, overrides: Set = None) -> None:
     """Say how many calls and tokens an LLM run would take, and at what cost. Makes no call."""
     from recsandbox.experiments.config.loading import read_config
     from recsandbox.experiments.llm_cost import estimate
+    from recsandbox.experiments.studies.sweep import cells
 
     read = read_config(config, overrides or [])
-    table = estimate(read)
+    table, cap = estimate(read), min(cell.config.llm.max_tokens for cell in cells(read))
     _say(table.to_string(index=False))
-    _say(
-        f"Tokens are estimated from characters. The run stops at {read.llm.max_tokens:,} "
-        "(llm.max_tokens)."
-    )
+    _say(f"Tokens are estimated from characters. The run stops at {cap:,} (llm.max_tokens).")
     if "cost" not in table:
         _say("For the cost, add llm.prices: {input: ..., output: ...}, per million tokens.")
 

@@ -41,7 +41,7 @@ def invent(schema, rng, name=""):
         case "boolean":
             return rng.random() < (0.23 if name == "leave" else 0.4)
         case "string":
-            words = 45 if name == "taste" else 7 if name == "feeling" else 25
+            words = 45 if name == "taste" else 7 if bounds.get("maxLength", 60) < 100 else 25
             return " ".join(rng.choices(WORDS.split(), k=words))
     return rng.randint(int(bounds["minimum"]), int(bounds["maximum"]))
 

@@ -71,7 +71,7 @@ class Client:
         try:
             for question in questions:
                 key = self._key(question)
-                stored = self.cache.get(key) or self.cache.get(self._failure_key(key, question))
+                stored = self._stored(key, question)
                 if stored is not None:
                     replies.append(self._settled(key, question, stored))
                 elif self._server_works:
@@ -112,20 +112,29 @@ class Client:
     @cached_property
     def model_key(self) -> str:
         """What of the settings changes a reply. Stored replies are found by it, so it must not change."""
+        return self._digest(_without_credentials(self.settings.options))
+
+    @cached_property
+    def _format_1_key(self) -> str:
+        """Format version 1 left out only top-level options with "key" in their names."""
+        return self._digest(self.settings.options)
+
+    def _digest(self, options: dict[str, Any]) -> str:
         s = self.settings
-        options = {name: value for name, value in s.options.items() if "key" not in name.lower()}
+        options = {name: value for name, value in options.items() if "key" not in name.lower()}
         model = (
             s.model if isinstance(s.model, str) else (type(s.model), s.model._identifying_params)
         )
         return digest(model, s.base_url, s.temperature, s.method, options)
 
-    def _key(self, question: Question) -> str:
-        return digest(
-            self.model_key,
-            question.text.encode(errors="replace"),
-            question.replicate,
-            question.logprobs,
-        )
+    def _key(self, question: Question, model_key: str = "") -> str:
+        text = question.text.encode(errors="replace")
+        return digest(model_key or self.model_key, text, question.replicate, question.logprobs)
+
+    def _stored(self, key: str, question: Question) -> str | None:
+        """A reply, "" for a failure that still stands, or None."""
+        reply = self.cache.get(key) or self.cache.get(self._key(question, self._format_1_key))
+        return reply or self.cache.get(self._failure_key(key, question))
 
     def _failure_key(self, key: str, question: Question) -> str:
         """A failure stands only under the limit that it happened under."""
@@ -235,6 +244,15 @@ class Client:
         if used.read > worst.read:  # the server adds a long prompt of its own
             self._framing = FRAMING._replace(read=used.read)
         return response
+
+
+def _without_credentials(options: dict[str, Any]) -> dict[str, Any]:
+    """So that a new key, in a header too, does not make every reply be paid for again."""
+    return {
+        name: _without_credentials(value) if isinstance(value, dict) else value
+        for name, value in options.items()
+        if isinstance(value, dict) or not secrets.names_credential(name)
+    }
 
 
 def _backoff(state: Any) -> float:

@@ -15,7 +15,7 @@ SHORTEST = 6
 """A shorter piece of a secret would match ordinary words."""
 
 _CREDENTIAL = re.compile(
-    r"(key|token|secret|password|passwd|pwd|authorization|auth|credentials?|headers|cookies?|query)$",
+    r"pass(w|ph|$)|secret|credential|(keys?|token|pwd|authorization|auth|headers|cookies?|query)$",
     re.IGNORECASE,
 )
 _PLAIN = re.compile(r"[a-z_ -]{0,12}|[\w.:+-]{0,8}|[\w/-]*\.\w{1,7}")
@@ -40,10 +40,11 @@ class Secret:
 
     def pieces(self) -> Iterator[str]:
         """What someone else's message might quote of it."""
-        if isinstance(self._value, str | int):
-            text = str(self._value)
-            yield text
-            yield text.rpartition(" ")[2]  # the token of "Bearer token"
+        keys = list(self._value) if isinstance(self._value, dict) else []
+        for text in map(
+            str, [*keys, *(leaf for leaf in leaves(self._value) if isinstance(leaf, str | int))]
+        ):
+            yield from (text, text.rpartition(" ")[2])  # the second is the token of "Bearer token"
 
 
 class Url(Secret):
@@ -80,21 +81,28 @@ class Url(Secret):
         return url
 
 
+def names_credential(name: str) -> bool:
+    """Whether an argument's or a header's name says that it holds a key."""
+    return bool(_CREDENTIAL.search(name))
+
+
 def concealed(name: str, value: Any, private: bool = False) -> Any:
     """An argument of someone else's code, with every text in it a Secret unless it is plainly none.
 
     With `private`, no text is taken as plain.
     """
-    named = bool(_CREDENTIAL.search(name))
+    named = names_credential(name)
+    if named and isinstance(value, dict) and not private:
+        return Secret(value)  # whose keys may be the secret
     if isinstance(value, dict):
-        return {key: concealed(str(key), inner, private or named) for key, inner in value.items()}
+        return {key: concealed(str(key), inner, private) for key, inner in value.items()}
     if type(value) in (list, tuple):
         return type(value)(concealed(name, inner, private) for inner in value)
     if not isinstance(value, str):
         return Secret(value) if named and type(value) is int else value
     if "://" in value and not named:
         return Url(value)
-    is_path = name.endswith(("path", "file", "dir", "folder")) and "@" not in value
+    is_path = re.search("path$|(^|_)(file|dir|folder)$", name) and "@" not in value
     return (
         Secret(value)
         if value and (private or named or not (is_path or _PLAIN.fullmatch(value)))

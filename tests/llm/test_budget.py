@@ -123,3 +123,30 @@ def test_a_ledger_of_format_1_keeps_its_calls(tmp_path):
         link.execute("INSERT INTO calls VALUES ('page', 1000, 500, 1)")
     (row,) = Budget(tmp_path / "ledger", Prices(input=2, output=4)).usage()
     assert (row["input_tokens"], row["cost"]) == (1000, pytest.approx(0.004))
+
+
+def test_a_cap_beside_swept_sections_holds_for_all_of_them(run_llm, server):
+    with pytest.raises(LLMError, match=r"llm.max_tokens \(10,000\)"):
+        run_llm(CAP, sweep={"llm": two_models(server)})
+    assert server.tokens <= 10_000
+
+
+def test_a_cap_in_swept_sections_can_be_raised_and_a_key_replaced_with_nothing_paid_twice(
+    run_llm, server, tmp_path
+):
+    def attempt(cap, key):
+        options = {"default_headers": {"Authorization": f"Bearer {key}"}}
+        return run_llm(
+            agents={"count": 3},
+            sweep={"llm": two_models(server, max_cost=cap, options=options)},
+            out=tmp_path / "out",
+        )
+
+    with pytest.raises(LLMError, match="llm.max_cost"):
+        attempt(0.5, "first")
+    attempt(5, "second")
+    asked = [
+        (request["model"], prompt)
+        for request, prompt in zip(server.requests, server.prompts, strict=True)
+    ]
+    assert len(set(asked)) == len(asked)

@@ -40,6 +40,11 @@ def test_an_address_prints_without_what_may_be_secret(url, shown):
     assert f"{Url(url)} {[Url(url)]} {Secret(url)}" == f"{shown} [{shown}] (hidden)"
 
 
+def test_a_short_password_is_hidden_by_its_name():
+    entry = {"use": "als", "passphrase": "open sesame", "db_pass": "sesame"}
+    assert "sesame" not in str(described(read_config({"recommenders": [entry]})))
+
+
 def test_plain_arguments_are_still_described():
     plain = {"metric": "cosine", "device": "cuda:0", "weights": "models/best.pt", "depth": 3}
     config = read_config({"recommenders": [{"use": "als"} | plain]})
@@ -61,6 +66,8 @@ def everywhere(server, data, tmp_path, monkeypatch):
         "api_key": SECRET,
         "endpoint": f"host/{SECRET}",
         "login": {"name": [SECRET]},
+        "api_keys": {SECRET: "admin"},
+        "aws_profile": SECRET,
         "dsn": f"db://me:{SECRET}@host",
     }
     return {

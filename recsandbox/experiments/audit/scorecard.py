@@ -64,8 +64,12 @@ class Scorecard:
         )
         if failed:
             return f"{self.subject} fail {len(failed)} of {len(table)} checks: {' '.join(failed)}"
+        if table.empty:
+            return "These pages cannot check the agents. `recsandbox audit` can do more."
         if not passed:
-            return "There was too little held-out data to check the agents against."
+            return (
+                "No check of the agents is settled: that takes more agents, or more held-out rows."
+            )
         others = len(table) - len(passed)
         rest = f" For the other {others}, it is {UNCLEAR}." * bool(others)
         return f"{self.subject} pass {len(passed)} of {len(table)} checks against held-out behaviour.{rest}"

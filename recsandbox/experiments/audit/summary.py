@@ -10,9 +10,9 @@ from recsandbox.experiments.simulation.context import Lab
 
 
 def short_audit(lab: Lab, trials: Sequence[Trial]) -> tuple[str, Section]:
-    """A sentence and a section, from the pages that were served anyway."""
+    """A sentence and a section, from the pages of these trials, which must not have seen test."""
     card = Scorecard()
-    if not lab.split.test_is_random:
+    if trials and not lab.split.test_is_random:
         prediction.check(lab, prediction.served(lab, trials), card)
     lab.tables["scorecard"] = card.frame()
     text = (

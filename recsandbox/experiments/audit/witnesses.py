@@ -25,6 +25,8 @@ def compare(trials: Collection[Trial], agents_testify: bool = True) -> dict[str,
     simulated = {name: pooled([t.metrics for t in own]) for name, own in groups.items()}
     real = {name: pooled([scores(t, weights) for t in own]) for name, own in groups.items()}
 
+    methods = {trial.recommender: trial.method for trial in trials if trial.method}
+
     def of(metric: str, scores: Mapping[str, Scores]) -> Scores:
         return {name: each[metric] for name, each in scores.items() if metric in each}
 
@@ -35,7 +37,7 @@ def compare(trials: Collection[Trial], agents_testify: bool = True) -> dict[str,
             of("n_view" if offline else metric, simulated),
             of(metric, simulated if offline else real),
         )
-        found[metric] = Comparison(metric, *sides, leaky, offline, agents_testify)
+        found[metric] = Comparison(metric, *sides, leaky, offline, agents_testify, methods)
     return found
 
 

@@ -7,11 +7,18 @@ from typing import Any
 
 from recsandbox.experiments.config.overrides import plain
 from recsandbox.experiments.config.schema import Config
-from recsandbox.support.secrets import Secret, checksum, concealed, leaves, revealed
+from recsandbox.support.secrets import (
+    Secret,
+    checksum,
+    concealed,
+    leaves,
+    names_credential,
+    revealed,
+)
 
 NO_EFFECT_ON_RESULTS = (
     "execution", "data.path", "data.items", "llm.concurrency", "llm.timeout", "llm.max_", "llm.prices",
-    "llm.reply_tokens", "llm.options.api_key", "llm.options.max_tokens", "llm.options.max_completion_tokens",
+    "llm.reply_tokens", "llm.options.max_tokens", "llm.options.max_completion_tokens",
 )  # fmt: skip
 """Keys that may change between a run and its resume. The data is known by its hash."""
 
@@ -23,14 +30,31 @@ def described(config: Config) -> dict[str, Any]:
 
 def identity_of(config: Config) -> dict[str, Any]:
     """The dotted keys that bear on the results and differ from their defaults, with their values."""
+    sweep = {key: [_bearing(key, each) for each in values] for key, values in config.sweep.items()}
+    config = config.varied({"sweep": sweep})
     defaults, keys = (
         _flat(json.loads(json.dumps(_concealed(each), default=_identifier)))
         for each in (Config(), config)
     )
     changed = {key: value for key, value in keys.items() if value != defaults.get(key)}
-    return {
-        key: value for key, value in changed.items() if not key.startswith(NO_EFFECT_ON_RESULTS)
-    }
+    return {key: value for key, value in changed.items() if _bears_on_results(key)}
+
+
+def _bears_on_results(key: str) -> bool:
+    is_llm_key = (
+        key.startswith("llm.options.")
+        and names_credential(key)
+        and not key.endswith(("headers", "query"))
+    )
+    return not (is_llm_key or key.startswith(NO_EFFECT_ON_RESULTS))
+
+
+def _bearing(key: str, value: Any) -> Any:
+    """A swept section of the LLM's settings, without what may change before a resume."""
+    if not (isinstance(value, dict) and (key == "llm" or key.startswith("llm.options"))):
+        return value
+    kept = {name: _bearing(f"{key}.{name}", inner) for name, inner in value.items()}
+    return {name: inner for name, inner in kept.items() if _bears_on_results(f"{key}.{name}")}
 
 
 def swept(config: Config) -> dict[str, list[Any]]:
@@ -73,7 +97,7 @@ def _is_hidden(value: Any) -> bool:
 def _holds_secret(config: Any, key: str) -> bool:
     for step in key.split("."):
         named = {entry["name"]: entry for entry in config} if isinstance(config, list) else config
-        config = named.get(step, named)  # a renamed recommender is looked through whole
+        config = named.get(step, named) if isinstance(named, dict) else named
     return any(map(_is_hidden, leaves(config)))
 
 

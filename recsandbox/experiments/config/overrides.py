@@ -6,6 +6,7 @@ from typing import Any
 
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support.errors import ConfigError
+from recsandbox.support.secrets import revealed
 from recsandbox.support.settings import Settings
 
 
@@ -18,7 +19,7 @@ def overridden(given: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, A
 def _with(section: Any, path: list[str], value: Any, key: str) -> Any:
     if not path:
         return value
-    step, section = path[0], {} if section is None else copy.copy(section)
+    step, section = path[0], {} if section is None else copy.copy(revealed(section))
     if isinstance(section, list) and key.startswith("recommenders."):
         entries = [plain(RecommenderSpec.parse(entry, "recommenders")) for entry in section]
         names = [entry["name"] for entry in entries]

@@ -68,6 +68,8 @@ class Comparison:
     """Whether the metric itself is `real`. The agents then testify by their nearest one."""
     agents_testify: bool = True
     """False if the log was too thin for them to learn from."""
+    methods: Mapping[str, str] = field(default_factory=dict)
+    """A key for each recommender, which two share if they differ at most in their seed."""
 
     @property
     def scores(self) -> Scores:
@@ -76,7 +78,7 @@ class Comparison:
     @cached_property
     def pairs(self) -> list[Pair]:
         names = list(combinations(ranked(self.scores), 2))
-        simulated, real = (_leads(scores, names) for scores in (self.simulated, self.real))
+        simulated, real = (self._leads(scores, names) for scores in (self.simulated, self.real))
         leads = real if self.offline else simulated
         return [
             Pair(
@@ -111,6 +113,21 @@ class Comparison:
                 *real,
             )
 
+    def are_reseeded(self, first: str, second: str) -> bool:
+        """Whether they are one method, trained from two seeds."""
+        return self.methods.get(first, first) == self.methods.get(second, second)
+
+    def _leads(
+        self, scores: Scores, pairs: Sequence[tuple[str, str]]
+    ) -> dict[tuple[str, str], Estimate]:
+        gaps = {(a, b): scores[a] - scores[b] for a, b in pairs if a in scores and b in scores}
+        return corrected(
+            {
+                pair: gap.between_seeds() if self.are_reseeded(*pair) else gap
+                for pair, gap in gaps.items()
+            }
+        )
+
     def _evidence(self, better: str, simulated: Estimate, real: Estimate | None) -> Evidence:
         agents, people = simulated.sign * self.agents_testify, real.sign if real else 0
         if not people:
@@ -129,9 +146,3 @@ def table(comparisons: Collection[Comparison]) -> pd.DataFrame:
 
 def ranked(scores: Scores) -> list[str]:
     return sorted(scores, key=lambda name: -np.nan_to_num(scores[name].value, nan=-np.inf))
-
-
-def _leads(scores: Scores, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Estimate]:
-    return corrected(
-        {(a, b): scores[a] - scores[b] for a, b in pairs if a in scores and b in scores}
-    )

@@ -54,6 +54,11 @@ class Estimate:
         slope = xs @ ys / (xs @ xs)
         return cls.of(slope + xs * (ys - slope * xs) / (xs**2).mean(), users[known], size)
 
+    def between_seeds(self) -> "Estimate":
+        """This difference as one between two seeds of a method, whose spread it then measures."""
+        shared = self.influence.mean(axis=0)
+        return Estimate(np.array([0, 2 * self.value]), np.stack([shared, shared]), self.present)
+
     def root(self) -> "Estimate":
         """The square root, by the delta method."""
         roots = np.sqrt(self.by_seed)

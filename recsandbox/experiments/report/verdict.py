@@ -13,7 +13,7 @@ MOST_DISPUTES = 2
 def sentences(comparison: Comparison) -> str:
     """The whole verdict."""
     parts = headline(comparison), _size(comparison), _support(comparison), *_disputes(comparison)
-    return " ".join(filter(None, [*parts, *suspicions(comparison)]))
+    return " ".join(filter(None, [*suspicions(comparison), *parts, *_reseeded(comparison)]))
 
 
 def headline(comparison: Comparison) -> str:
@@ -85,6 +85,14 @@ def _support(comparison: Comparison) -> str:
     }
     said = [f"{verb} {listed(names)}" for verb, names in groups.items() if names]
     return f"Real held-out behaviour {', but '.join(said)}."
+
+
+def _reseeded(comparison: Comparison) -> list[str]:
+    twins = [pair for pair in comparison.pairs if comparison.are_reseeded(pair.better, pair.worse)]
+    return [
+        f"{pair.better} and {pair.worse} differ only in their seed, so any gap is training luck."
+        for pair in twins[:1]
+    ]
 
 
 def _disputes(comparison: Comparison) -> list[str]:

@@ -71,6 +71,9 @@ class RunFolder:
                 self.manifest["attempt"] = uuid.uuid4().hex
             if self.finished and (reason := self._why_stale(code, reuse)):
                 self._set_aside(reason)
+                self.ledger.unlink(missing_ok=True)
+            elif self.manifest.get("status") == INCOMPLETE:
+                self._set_aside("it is incomplete")
             if not self.finished:
                 libraries = {name: version(name) for name in LIBRARIES.split()}
                 versions = {"python": platform.python_version()} | libraries
@@ -137,7 +140,7 @@ class RunFolder:
             )
 
     def _set_aside(self, reason: str) -> None:
-        """Keep the finished result, out of the way."""
+        """Keep the result, out of the way."""
         earlier = self.path / "earlier"
         kept = next(folder for number in count(1) if not (folder := earlier / str(number)).exists())
         progress.console.print(
@@ -147,7 +150,6 @@ class RunFolder:
         kept.mkdir(parents=True)
         shutil.copy(self.path / "manifest.json", kept)
         self.note(status=RUNNING)
-        self.ledger.unlink(missing_ok=True)
         for entry in entries:
             if entry.name != "manifest.json":
                 entry.rename(kept / entry.name)

@@ -102,6 +102,8 @@ class Trial:
     cell: str = ""
     seeded: bool = False
     """Whether its results depend on a training seed."""
+    method: str = ""
+    """A key of all that the recommender is, apart from its name and its seed."""
     sees_only_train: bool = False
     """Whether the recommender is certain not to have seen held-out rows."""
 

@@ -21,11 +21,12 @@ from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.experiments.results.trial import Trial
-from recsandbox.experiments.simulation.resources import RunResources
+from recsandbox.experiments.simulation.resources import RunResources, method_key
 from recsandbox.experiments.simulation.simulator import Plan, Simulator
 from recsandbox.recommenders.adapters.precomputed import PrecomputedLists
 from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.spec import RecommenderSpec
+from recsandbox.recommenders.validation import recommender_error
 from recsandbox.support import progress
 from recsandbox.support.errors import ConfigError, RecommenderError
 
@@ -142,12 +143,27 @@ class Lab:
         `display` changes the ratings that pages show, and `offline` scores the lists against test too.
         """
         trial = replace(
-            self._new(spec.name), seeded=spec.takes_seed, sees_only_train=spec.sees_only_train
+            self._new(spec.name),
+            seeded=spec.takes_seed,
+            method=method_key(spec),
+            sees_only_train=spec.sees_only_train,
         )
         plan = Plan(
             make or partial(self.fit, spec), self._code(spec), self.seeds(spec), display, offline
         )
-        return self.simulator.run(trial, plan)
+        self.simulator.run(trial, plan)
+        if (
+            not offline
+        ):  # a comparison scores an empty list, but a study of one has nothing to go on
+            self.require_impressions()
+        return trial
+
+    def require_impressions(self) -> None:
+        """Refuse to go on if no trial so far has shown anything to anyone."""
+        trials = self.simulator.trials
+        if not any(trial.replicates[0].columns("impressions") for trial in trials):
+            what = "has nothing to show that its users have not consumed. Give it other items."
+            raise recommender_error(trials[-1].recommender, what)
 
     def try_lists(self, name: str, lists: np.ndarray, offline: bool = False) -> Trial:
         """A trial in which each of `population.users` is shown their row of `lists`."""

@@ -162,6 +162,12 @@ class RunResources:
         return made[key][1]
 
 
+def method_key(spec: RecommenderSpec) -> str:
+    """The same for two entries that differ at most in name and seed; empty for one that takes no seed."""
+    apart = {key: value for key, value in spec if key not in ("name", "seed", "random_state")}
+    return _key(revealed(apart)) if spec.takes_seed else ""
+
+
 def _agents_key(config: Config) -> tuple[Any, ...]:
     return config.data, config.seed, config.agents, config.assumptions, config.llm
 

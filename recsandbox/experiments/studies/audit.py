@@ -68,13 +68,17 @@ class Audit(Study):
             [external_run.assess(lab, lab.config.path(self.recorded))] if self.recorded else []
         )
         trials, metric = lab.try_all(), primary_metric(lab)
-        cautions.append(f"Their verdict: {verdict.sentences(witnesses.compare(trials)[metric])}")
+        lab.require_impressions()
+        found = witnesses.compare(trials)[metric]
+        cautions.append(f"Their verdict: {verdict.sentences(found)}")
         if skipped := [
             f"audit.{part}" for part in ("panel", "sensitivity") if not getattr(self, part)
         ]:
             cautions.append(f"Switched off, and so not checked: {verdict.listed(skipped)}.")
         with lab.stage("Scoring choices and ratings"):
-            shown = prediction.served(lab, trials)
+            shown = prediction.served(
+                lab, [t for t in trials if t.recommender not in found.suspects] or trials
+            )
             prediction.check(lab, shown, card)
             sections += [prediction.section(lab, shown), session_realism.assess(lab, shown, card)]
         if self.panel:

@@ -34,6 +34,7 @@ class Augmentation(Study):
         sources, plots = EstimateTable("recommender", "condition", "part"), []
         specs = {spec.name: spec for spec in lab.config.recommenders}
         origins = lab.try_all()
+        lab.require_impressions()
         for origin in origins:
             name, trials = origin.recommender, {"origin": origin}
             for condition in conditions:

@@ -36,7 +36,9 @@ class Compare(Study):
             comparisons[metric],
         )
         trials = {name: trials[name] for name in comparison.ranked(main.scores)}
-        trust, audit = short_audit(lab, list(trials.values()))
+        trust, audit = short_audit(
+            lab, [trial for name, trial in trials.items() if name not in main.suspects]
+        )
         return Findings(
             title="Which recommender wins?",
             verdict=verdict.sentences(main),

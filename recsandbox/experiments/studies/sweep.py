@@ -1,5 +1,6 @@
 """A study over a grid of settings, in one run folder and one report."""
 
+from collections import Counter
 from dataclasses import replace
 from datetime import date
 from itertools import product
@@ -21,8 +22,11 @@ from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import findings_of, study_of
 from recsandbox.experiments.studies.base import Study
 from recsandbox.experiments.studies.compare import Compare, primary_metric
+from recsandbox.llm.settings import LLMSettings
 from recsandbox.support import progress
 from recsandbox.support.secrets import leaves
+
+MOST_OUTCOMES = 3
 
 
 class Cell(NamedTuple):
@@ -48,12 +52,7 @@ def cells(config: Config) -> list[Cell]:
             {key: config.sweep[key][at] for key, at in chosen.items()} | {"sweep": {}}
         )
         found[_label(parameters)] = Cell(parameters, resolve_paths(varied, config.folder))
-    # There is one budget, so a cell with a higher cap could spend what another's forbids.
-    llms = [cell.config.llm for cell in found.values()]
-    caps = {
-        f"llm.{cap}": min(filter(None, (getattr(llm, cap) for llm in llms)), default=None)
-        for cap in ("max_tokens", "max_cost")
-    }
+    caps = _lowest_caps([config.llm, *(cell.config.llm for cell in found.values())])
     for _, each in found.values():
         study_of(each)
         for spec in each.recommenders:
@@ -61,6 +60,17 @@ def cells(config: Config) -> list[Cell]:
     return [
         Cell(own, each.varied(caps) if each.llm.model else each) for own, each in found.values()
     ]
+
+
+def _lowest_caps(sections: list[LLMSettings]) -> dict[str, Any]:
+    """The lowest of each cap that is stated anywhere, by dotted key. All cells spend one budget."""
+    caps = {}
+    for cap in ("max_tokens", "max_cost"):
+        default = LLMSettings.model_fields[cap].default
+        caps[f"llm.{cap}"] = min(
+            {getattr(llm, cap) for llm in sections} - {default}, default=default
+        )
+    return caps
 
 
 class Sweep(Study):
@@ -105,35 +115,36 @@ class Sweep(Study):
 
     def _pooled(self, lab: Lab, labs: dict[str, Lab]) -> tuple[str, Table]:
         """Cells that differ only in their seed, and have the same users, are one setting."""
-        first = next(iter(labs.values()))
-        metric = primary_metric(first, getattr(study_of(first.config), "metric", None))
-        groups: dict[str, list[Trial]] = {}
+        groups: dict[tuple[str, str], list[Trial]] = {}
         for cell in self.grid:
-            same_users = labs[cell.label].split.train.user_ids.equals(lab.split.train.user_ids)
+            own = labs[cell.label]
+            metric = primary_metric(own, getattr(study_of(cell.config), "metric", None))
+            same_users = own.split.train.user_ids.equals(lab.split.train.user_ids)
             kept = {
                 key: value
                 for key, value in cell.parameters.items()
                 if key != "seed" or not same_users
             }
-            if trials := [
-                t for t in lab.simulator.trials if t.cell == cell.label and metric in t.metrics
-            ]:
-                groups.setdefault(_label(kept) or "all seeds", []).extend(trials)
-        settings = {
-            setting: witnesses.compare(trials, not too_thin(trials[0].split.past))[metric]
-            for setting, trials in groups.items()
-        }
-        sheet = EstimateTable("setting", "recommender")
-        for setting, found in settings.items():
-            sheet.update({(setting, name): score for name, score in found.scores.items()})
-        lab.tables["sweep"] = sheet.frame().assign(metric=metric)
-        counts = pd.Series([verdict.headline(found) for found in settings.values()]).value_counts()
-        suspicions = next(filter(None, map(verdict.suspicions, settings.values())), [])
-        summary = " ".join(
-            [f"In {counts.iloc[0]} of {len(settings)} settings: {counts.index[0]}", *suspicions]
-        )
+            trials = groups.setdefault((_label(kept) or "all seeds", metric), [])
+            trials += [trial for trial in lab.simulator.trials if trial.cell == cell.label]
+        sheet, found = EstimateTable("setting", "metric", "recommender"), []
+        for (setting, metric), trials in groups.items():
+            found.append(witnesses.compare(trials, not too_thin(trials[0].split.past))[metric])
+            sheet.update(
+                {(setting, metric, name): score for name, score in found[-1].scores.items()}
+            )
+        lab.tables["sweep"] = sheet.frame()[
+            ["setting", "recommender", "value", "low", "high", "metric"]
+        ]
+        outcomes = Counter(map(verdict.headline, found)).most_common()
+        said = [
+            f"In {count} of {len(found)} settings: {text}"
+            for text, count in outcomes[:MOST_OUTCOMES]
+        ]
+        said += ["The others end in yet other ways."] * (len(outcomes) > MOST_OUTCOMES)
+        suspicions = next(filter(None, map(verdict.suspicions, found)), [])
         caption = "Over all of a setting's seeds, which its interval covers."
-        return summary, sheet.table(metric, caption, headline=True)
+        return " ".join(suspicions + said), sheet.table("Scores", caption, headline=True)
 
 
 def _label(parameters: dict[str, str]) -> str:

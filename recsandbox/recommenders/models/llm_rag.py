@@ -81,7 +81,9 @@ class RetrievalAugmented:
         parts = self.prompts.render(
             kind, noun=self.catalogue.noun, said=list(filter(None, said)), **values
         )
-        return Question(kind, *parts, reply, (talk.variant,), length=2)
+        return Question(
+            kind, *parts, reply, (talk.variant,), length=max(2, values.get("k", 0) / 10)
+        )
 
     def _ask(self, questions: list[Question]) -> list[Any]:
         replies = self.client.ask(questions)

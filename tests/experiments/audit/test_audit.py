@@ -150,4 +150,4 @@ def test_agent4recs_recorded_run(run):
 
 
 def test_a_handful_of_agents_is_too_few_to_tell(run):
-    assert "too little held-out data" in run(agents={"count": 3}).findings.cautions[0]
+    assert "takes more agents" in run(agents={"count": 3}).findings.cautions[0]

@@ -60,9 +60,8 @@ def test_the_second_witness_counts_liked_test_items_on_the_same_pages(run, split
 
 def lists_of(use, log, split):
     users = np.arange(log.shape[0])
-    top = (
-        RecommenderSpec.parse(use).fit(log, 0).rank(Request.outside_sessions(users, 20, split.past))
-    )
+    policy = RecommenderSpec.parse(use).fit(log, 0)
+    top = policy.serve(Request.outside_sessions(users, 20, split.past)).items
     return pd.DataFrame({"user_id": log.user_ids.repeat(20), "item_id": log.item_ids[top.ravel()]})
 
 
@@ -82,7 +81,8 @@ def test_freshness_wins_a_replay_loses_and_a_leak_is_named(run, path, tmp_path):
     assert value(replay, "n_like", "replay").value == 0
     assert "replay ran out of items" in " ".join(replay.findings.cautions)
     leaky = against("popular", "leaky", lists_of("als", split.past + split.test, split))
-    assert "leaky may have seen test" in leaky.verdict
+    assert leaky.verdict.startswith("leaky may have seen test")
+    assert "fail" not in set(leaky.scorecard.outcome)
     assert "confirmed" not in set(leaky.comparisons.query("better == 'leaky'").evidence)
 
 
@@ -137,3 +137,25 @@ def test_a_learner_that_cannot_be_copied_is_judged_in_simulation(run):
     model.lock = threading.Lock()
     result = run(recommenders=[model, "als"])
     assert "cannot measure the lead over Learner" in result.verdict
+
+
+def test_two_seeds_of_one_model_settle_nothing_however_far_apart(run):
+    class Unsteady:
+        def __init__(self, seed):
+            self.way = 1 if seed else -1
+
+        def score(self, user_ids):
+            return np.tile(self.way * np.arange(160), (len(user_ids), 1))
+
+    result = run(recommenders=[{"name": f"seed {n}", "use": Unsteady, "seed": n} for n in (0, 1)])
+    assert pair(result).held_out > 0.2
+    assert set(result.comparisons.evidence) == {"none"}
+    assert result.verdict.endswith("differ only in their seed, so any gap is training luck.")
+
+
+@pytest.mark.parametrize(
+    "study", ["audit", "traits", "interactive", "filter-bubble", "augmentation"]
+)
+def test_a_study_of_a_recommender_with_nothing_to_show_says_so(run, split, tmp_path, study):
+    with pytest.raises(recsandbox.RecsandboxError, match="'replay' has nothing to show"):
+        run(study=study, recommenders=[rankings("replay", split.valid.interactions, tmp_path)])

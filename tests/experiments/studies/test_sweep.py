@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from recsandbox.support.errors import ConfigError
+from tests.worlds import world
 
 
 class Counted:
@@ -74,3 +75,10 @@ def test_a_bad_grid_is_refused_before_any_work(run, sweep, message, capfd):
     with pytest.raises(ConfigError, match=message):
         run(sweep=sweep)
     assert capfd.readouterr().err == ""
+
+
+def test_each_setting_has_its_own_metric_and_the_summary_names_every_outcome(run):
+    ratings = world()[0]
+    result = run(data={"path": [ratings, ratings.drop(columns="rating")]})
+    assert result.sweep.groupby("setting").metric.first().tolist() == ["n_like", "n_view"]
+    assert result.verdict.count("In 1 of 2 settings: als wins") == 2

@@ -115,9 +115,9 @@ def test_a_failure_spares_the_others_and_an_edit_is_never_served_stale(run, tmp_
     assert set(recsandbox.open_run(tmp_path / "out").metrics.recommender) == {"als"}
     capfd.readouterr()
     assert with_step(1) < 1030
-    assert "als" not in capfd.readouterr().err
+    assert "Browsing als" not in capfd.readouterr().err
     assert with_step(-1) > 1130
-    assert "Model" in set(recsandbox.open_run(tmp_path / "out/earlier/1").metrics.recommender)
+    assert "Model" in set(recsandbox.open_run(tmp_path / "out/earlier/2").metrics.recommender)
 
 
 def test_a_learner_hears_what_a_platform_would_log(run):
