@@ -209,6 +209,7 @@ def _show(result: "Result") -> None:
 
 
 def main() -> None:
+    """Run the command line, and print an error that the user can fix as one line."""
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     sys.path.append(str(Path.cwd()))  # so that module:Class finds a package in this folder
     try:

@@ -11,6 +11,8 @@ import numpy as np
 
 
 class AgentBatch(NamedTuple):
+    """Some agents of a shard, as arrays of their memory rows, ids, user rows and rounds."""
+
     row: np.ndarray
     """Where each agent's state and memory are held."""
     agent: np.ndarray
@@ -18,10 +20,13 @@ class AgentBatch(NamedTuple):
     round: np.ndarray
 
     def take(self, which: np.ndarray) -> "AgentBatch":
+        """The batch of those agents that `which` selects."""
         return AgentBatch(*(column[which] for column in self))
 
 
 class Page(NamedTuple):
+    """One page for each of the agents in `visitors`. `number` counts a session's pages from 1."""
+
     visitors: AgentBatch
     number: np.ndarray
     items: np.ndarray
@@ -34,7 +39,7 @@ class Page(NamedTuple):
 
 @dataclass(slots=True)
 class Reaction:
-    """The answer to a page. Empty slots are ignored."""
+    """What each agent did with its page, and how it felt. Empty slots are ignored."""
 
     aligned: np.ndarray
     """Is this my kind of thing?"""
@@ -57,7 +62,7 @@ class Reaction:
 
     @classmethod
     def blank(cls, page: Page) -> Self:
-        """Nothing watched, nothing felt and nobody leaving: a start for a brain to fill in."""
+        """A reaction to `page` with nothing watched and nobody leaving, for a brain to fill in."""
         shape, agents = page.items.shape, len(page.items)
         aligned, watched = np.zeros((2, *shape), bool)
         rating, p_watch, expected = np.full((3, *shape), np.nan)
@@ -69,6 +74,8 @@ class Reaction:
 
 @dataclass
 class Interview:
+    """The exit interview of a batch of agents: a score each, and a chat model's words if any."""
+
     satisfaction: np.ndarray
     """From 1 to 10; NaN where the brain could not answer."""
     answers: list[str] | None = None

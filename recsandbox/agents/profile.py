@@ -49,6 +49,7 @@ class Profiles:
         return np.zeros(self.log.shape[0])
 
     def character(self, user: int) -> str:
+        """A user's traits in words."""
         words = [
             TIER_WORDS[trait][tiers[user] - 1]
             for trait, tiers in self.tiers.items()
@@ -65,6 +66,7 @@ class Profiles:
         return sought, [names[at] for at in order[::-1][:2] if counts[at] < expected[at] / 2]
 
     def tastes(self, user: int) -> str:
+        """A user's genres in words."""
         names, counts = self.log.catalogue.genre_names, self.genre_counts[user]
         if not counts.any():
             return f"Has chosen {self.log.activity[user]} {self.log.catalogue.noun}s."
@@ -74,6 +76,7 @@ class Profiles:
         return text + (f" Seldom chooses {' or '.join(avoided)}." if avoided else "")
 
     def habits(self, user: int) -> str:
+        """A user's mean rating and spread of ratings in words."""
         ratings = self.log.rating[self.log.rows_of(user)]
         ratings = ratings[~np.isnan(ratings)]
         if self.scale is None or not len(ratings):

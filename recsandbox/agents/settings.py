@@ -110,6 +110,7 @@ class Assumptions(Settings):
 
     @property
     def retention(self) -> Retention:
+        """Those of the assumptions that memory needs."""
         return Retention(
             self.memory_decay,
             self.reflection_decay,

@@ -14,7 +14,7 @@ MOST_GENRES = 64
 
 @dataclass(eq=False)
 class Catalogue:
-    """Row `i` of `table` is item `i` in every array and matrix."""
+    """The items. Row `i` of `table` is item `i` in every array and matrix."""
 
     table: pd.DataFrame
     """item_id, title, genres (joined by |), description, and any other columns of the item file."""
@@ -25,10 +25,12 @@ class Catalogue:
 
     @cached_property
     def ids(self) -> pd.Index:
+        """The user's own id of each item."""
         return pd.Index(self.table["item_id"])
 
     @cached_property
     def titles(self) -> list[str]:
+        """Each item's title."""
         return self.table["title"].tolist()
 
     @cached_property
@@ -38,6 +40,7 @@ class Catalogue:
 
     @cached_property
     def genre_names(self) -> list[str]:
+        """The commonest genres, in alphabetical order."""
         counts = self._genre_rows.value_counts().sort_index()
         return sorted(counts.nlargest(MOST_GENRES).index)
 
@@ -51,7 +54,7 @@ class Catalogue:
 
     @cached_property
     def years(self) -> np.ndarray:
-        """From a `year` column or a title such as "Heat (1995)"; NaN where there is neither."""
+        """Each item's year, from a `year` column or a title such as "Heat (1995)"; else NaN."""
         years = pd.to_numeric(self.table["title"].str.extract(r"\((\d{4})\)\s*$")[0])
         if "year" in self.table:
             years = pd.to_numeric(self.table["year"], errors="coerce").fillna(years)
@@ -59,4 +62,5 @@ class Catalogue:
 
     @cached_property
     def digest(self) -> str:
+        """A hash of its contents."""
         return digest(pd.util.hash_pandas_object(self.table.astype(str)).to_numpy(), self.noun)

@@ -1,4 +1,4 @@
-"""What a person says is wrong with a list. Agents make critiques, and recommenders add_critiques them."""
+"""What a person says is wrong with a list. Agents make critiques, and recommenders take them."""
 
 from typing import Literal, NamedTuple
 
@@ -12,6 +12,8 @@ NOTICEABLE_SHARE, NOTICEABLE_YEARS = 0.1, 5
 
 
 class Critique(NamedTuple):
+    """A wish for more of one genre, less of another, and newer or older items."""
+
     more: str | None = None
     """A genre."""
     less: str | None = None
@@ -21,6 +23,7 @@ class Critique(NamedTuple):
 
     @property
     def sentence(self) -> str:
+        """The critique in words: a model's own, or a template's."""
         wishes = [
             f"{how} {genre}" for how, genre in (("more", self.more), ("less", self.less)) if genre
         ]
@@ -31,7 +34,7 @@ class Critique(NamedTuple):
 
 
 def contrast(catalogue: Catalogue, wanted: np.ndarray, shown: np.ndarray) -> list[Critique]:
-    """For each row, the attributes in which the `shown` items differ most from the `wanted` ones."""
+    """A critique for each row, of the attributes in which `shown` differs most from `wanted`."""
     attributes = np.c_[catalogue.genres, np.nan_to_num(catalogue.years), ~np.isnan(catalogue.years)]
     sides = []
     for items in (wanted, shown):

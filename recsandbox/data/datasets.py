@@ -13,7 +13,7 @@ NAMES = ("sample", "ml-1m")
 
 
 def is_name(source: object, folder: Path) -> bool:
-    """A copy of ML-1M that lies in `folder` under that name is used in place of a download."""
+    """Whether `source` names a known data set, and not a copy of it that lies in `folder`."""
     return isinstance(source, str) and (
         source == "sample" or (source in NAMES and not (folder / source).exists())
     )

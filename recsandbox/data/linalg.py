@@ -12,11 +12,13 @@ CELLS_AT_ONCE = 1 << 20
 
 
 def blocks(rows: int, columns: int, cells: int = CELLS_AT_ONCE) -> Iterator[slice]:
+    """Slices of the rows of a matrix of this shape, each with at most about `cells` cells."""
     step = max(cells // max(columns, 1), 1)
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    """The vectors, each scaled to length 1."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
 
 

@@ -15,7 +15,7 @@ from recsandbox.support.storage import digest
 
 @dataclass(eq=False, repr=False)
 class Log:
-    """One row for each (user, item) pair, sorted by that pair. This is what `fit` receives."""
+    """Interactions, one for each (user, item) pair and sorted by it. This is what `fit` receives."""
 
     user_ids: pd.Index
     """The id of each user row. `user_ids.get_indexer(ids)` goes the other way."""
@@ -37,7 +37,7 @@ class Log:
 
     @cached_property
     def interactions(self) -> pd.DataFrame:
-        """user_id and item_id, with rating and timestamp where the data has them."""
+        """A DataFrame of user_id and item_id, with rating and timestamp where the data has them."""
         columns = {"user_id": self.user_ids[self.user], "item_id": self.item_ids[self.item]}
         for name, values in (("rating", self.rating), ("timestamp", self.time)):
             if not np.isnan(values).all():
@@ -46,15 +46,17 @@ class Log:
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        """item_id, title, genres and description. Batch scores follow this order."""
+        """A DataFrame of item_id, title, genres and description. Batch scores follow its order."""
         return self.catalogue.table.copy()
 
     @property
     def item_ids(self) -> pd.Index:
+        """The id of each item row."""
         return self.catalogue.ids
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of users and of items."""
         return len(self.user_ids), len(self.catalogue)
 
     @cached_property
@@ -78,6 +80,7 @@ class Log:
 
     @cached_property
     def starts(self) -> np.ndarray:
+        """Where each user's rows start, and where the last one's end."""
         return np.concatenate([[0], self.activity.cumsum()])
 
     @cached_property
@@ -92,9 +95,11 @@ class Log:
 
     @cached_property
     def has_times(self) -> bool:
+        """Whether every row has a time."""
         return len(self) > 0 and not np.isnan(self.time).any()
 
     def rows_of(self, user: int) -> slice:
+        """The positions of one user's rows."""
         return slice(self.starts[user], self.starts[user + 1])
 
     def padded(self, users: np.ndarray) -> np.ndarray:
@@ -116,6 +121,7 @@ class Log:
         return np.where((self._pairs[rows] == pairs) & (items >= 0), rows, -1)
 
     def ratings_of(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """The rating of each (user, item) pair, or NaN."""
         return np.append(self.rating, np.nan)[self.find(users, items)]
 
     def take(self, rows: np.ndarray) -> Self:
@@ -169,6 +175,7 @@ class Log:
 
     @cached_property
     def digest(self) -> str:
+        """A hash of its contents."""
         ids = draws.id_keys(self.user_ids), self.catalogue.digest
         return digest(*self._columns, *ids, self.precedes_held_out)
 

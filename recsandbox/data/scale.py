@@ -13,6 +13,8 @@ MOST_LEVELS = 12
 
 @dataclass(eq=False)
 class Scale:
+    """The ratings that a data set uses, and the one above which an item is liked."""
+
     levels: np.ndarray
     """The ratings that agents can give, ascending. A finer scale is thinned to its quantiles."""
     liked_above: float
@@ -36,10 +38,12 @@ class Scale:
 
     @property
     def low(self) -> float:
+        """The lowest rating."""
         return float(self.levels[0])
 
     @property
     def high(self) -> float:
+        """The highest rating."""
         return float(self.levels[-1])
 
     def unit(self, ratings: np.ndarray) -> np.ndarray:
@@ -52,7 +56,7 @@ class Scale:
 
 
 def refuse_placeholders(ratings: np.ndarray) -> None:
-    """A rare -1 or 99 on a scale of stars may mean "not rated", and would move what counts as liked."""
+    """Raise DataError for a rare -1 or 99 among stars, which may mean "not rated"."""
     counts = pd.Series(ratings).value_counts(normalize=True).sort_index()
     if not 4 <= len(counts) <= 2 * MOST_LEVELS:
         return

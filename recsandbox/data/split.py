@@ -32,6 +32,8 @@ class Knowledge:
 
 @dataclass(eq=False)
 class Split:
+    """A data set cut into train, valid and test, with how it was cut."""
+
     train: Log
     valid: Log
     test: Log
@@ -45,6 +47,7 @@ class Split:
     """How the data was read, and what was dropped and why."""
 
     def knowledge(self, knows: Knows) -> Knowledge:
+        """What agents may learn from, under this value of `agents.knows`."""
         log, share = (
             (self.train, self.shares[0]) if knows == "train" else (self.past, 1 - self.shares[2])
         )
@@ -56,10 +59,12 @@ class Split:
 
     @cached_property
     def past(self) -> Log:
+        """Train and valid together."""
         return self.train + self.valid
 
     @cached_property
     def held_out(self) -> Log:
+        """Valid and test together."""
         return self.valid + self.test
 
     @property
@@ -69,6 +74,7 @@ class Split:
 
     @cached_property
     def digest(self) -> str:
+        """A hash of all its parts."""
         return digest(
             *(part.digest for part in (self.train, self.valid, self.test, self.random_sample))
         )

@@ -24,6 +24,7 @@ def too_thin(known: Log) -> str | None:
 
 
 def describe(split: Split) -> list[str]:
+    """The lines that `recsandbox inspect` prints."""
     train, scale, whole = split.train, split.scale, split.train + split.held_out
     genres = train.catalogue.genre_names
     times = (

@@ -1,4 +1,7 @@
-"""Picking the best items of each row of scores."""
+"""Picking the best items of each row of scores.
+
+It is compiled because partitioning a masked copy in NumPy takes ten times as long.
+"""
 
 import numpy as np
 from scipy import sparse

@@ -9,33 +9,40 @@ from recsandbox.environments.session import Sessions
 
 
 class UserAgent(mesa.Agent):
+    """A view of one row of `sessions`, for Mesa's own tools."""
+
     def __init__(self, model: mesa.Model, sessions: Sessions, row: int) -> None:
         super().__init__(model)
         self.sessions, self.row = sessions, row
 
     @property
     def agent_id(self) -> int:
+        """Its id in the run's tables."""
         return int(self.sessions.agent_ids[self.row])
 
     @property
     def user_id(self) -> Any:
+        """The id of the real user that it stands for."""
         return self.sessions.brain.mind.knowledge.log.user_ids[self.sessions.users[self.row]]
 
     @property
     def browsing(self) -> bool:
+        """Whether its session is still going on."""
         return bool(self.sessions.ended[self.row] == BROWSING)
 
     @property
     def pages(self) -> int:
+        """The pages that it has seen in this session."""
         return int(self.sessions.pages[self.row])
 
     @property
     def satisfaction(self) -> float:
-        """With the last page, from 0 to 1."""
+        """Its satisfaction with the last page, from 0 to 1."""
         return float(self.sessions.emotions[self.row, 0])
 
     @property
     def memories(self) -> list[str]:
+        """Its records as sentences, oldest first."""
         memory, titles = (
             self.sessions.memory,
             self.sessions.brain.mind.knowledge.log.catalogue.titles,

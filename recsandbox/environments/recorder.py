@@ -17,6 +17,7 @@ BROWSING = -1
 
 
 def whose(visitors: AgentBatch) -> Columns:
+    """The columns that say whose each row is."""
     return {"round": visitors.round, "agent_id": visitors.agent, "user": visitors.user}
 
 
@@ -56,6 +57,7 @@ def pages(page: Page, reaction: Reaction, answers: np.ndarray | None) -> Columns
 
 
 def critiques(visitors: AgentBatch, after_page: np.ndarray, said: Sequence[Critique]) -> Columns:
+    """One row for each critique."""
     words = {
         name: np.array([getattr(c, name) for c in said], object)
         for name in ("more", "less", "era", "sentence")
@@ -69,6 +71,8 @@ def _where(columns: Columns, kept: np.ndarray) -> Columns:
 
 
 def table(batches: Iterable[Columns]) -> pa.Table:
+    """Batches of columns as one Arrow table."""
+
     def array(values: np.ndarray) -> pa.Array:
         return pa.array(values, pa.string() if values.dtype == object else None)
 

@@ -46,9 +46,11 @@ class Sessions:
 
     @property
     def active(self) -> np.ndarray:
+        """The rows of the agents that are still browsing."""
         return np.flatnonzero(self.ended == BROWSING)
 
     def visitors(self, rows: np.ndarray) -> AgentBatch:
+        """These rows' agents, as a brain gets them."""
         return AgentBatch(rows, self.agent_ids[rows], self.users[rows], self.round[rows])
 
     def begin(self, rows: np.ndarray) -> None:
@@ -59,16 +61,16 @@ class Sessions:
         self.memory.start_round(rows)
 
     def show(self, rows: np.ndarray, items: np.ndarray) -> tuple[Page, Reaction]:
-        """These agents react to a page each, remember it, and perhaps leave."""
+        """Show these rows a page of `items` each, and return that page and their reaction."""
         visitors = self.visitors(rows)
         displayed = self.brain.mind.average_ratings[items]
         if self.display:
             displayed = self.display(visitors.agent, items, displayed)
         page = Page(visitors, self.pages[rows] + 1, items, displayed, self.settings.early_exit)
         did = self.brain.react(page, self.memory, self.settings.max_pages)
-        seen = items if did.examined is None else np.where(did.examined, items, -1)
-        _advance(
-            rows, items, seen, did.watched, did.rating, did.emotions, did.leaves, did.failed,
+        examined = items >= 0 if did.examined is None else did.examined
+        seen = _advance(
+            rows, items, examined, did.watched, did.rating, did.emotions, did.leaves, did.failed,
             self.settings.early_exit, self.pages, self.shown, self.watched, self.ratings,
             self.emotions, self.ended,
         )  # fmt: skip
@@ -76,7 +78,7 @@ class Sessions:
         return page, did
 
     def close(self, rows: np.ndarray) -> Columns:
-        """Interview these agents, let them reflect, and sum up their sessions."""
+        """Interview these agents and let them reflect. Returns their rows of the sessions table."""
         asked = rows[self.ended[rows] != FAILED]
         interview = self.brain.interview(self.visitors(asked), self.memory, self.emotions[asked])
         self.memory.reflect(asked, interview.reflections)
@@ -109,7 +111,7 @@ class Sessions:
 def _advance(
     rows: np.ndarray,
     items: np.ndarray,
-    seen: np.ndarray,
+    examined: np.ndarray,
     watched: np.ndarray,
     ratings: np.ndarray,
     emotions: np.ndarray,
@@ -122,8 +124,12 @@ def _advance(
     all_ratings: np.ndarray,
     last_emotions: np.ndarray,
     ended: np.ndarray,
-) -> None:
-    size = items.shape[1]
+) -> np.ndarray:
+    """Note a page in the sessions' arrays, and return its examined items.
+
+    In NumPy these small writes would take most of a single Gymnasium step.
+    """
+    size, seen = items.shape[1], np.where(examined, items, np.int32(-1))
     for at, row in enumerate(rows):
         if failed[at]:
             ended[row] = FAILED
@@ -141,3 +147,4 @@ def _advance(
             ended[row] = LEFT
         elif is_last:
             ended[row] = PAGE_LIMIT
+    return seen

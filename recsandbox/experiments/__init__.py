@@ -1,1 +1,1 @@
-"""Configs, studies, statistics, the run folder, the report and presets."""
+"""From a config to a report: studies, and all that runs, scores and stores them."""

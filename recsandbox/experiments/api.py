@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 
 def make_env(config: Source | None = None, reward: str | Reward | None = None) -> "BrowseEnv":
-    """A Gymnasium environment over a config's data, agents and session; by default the sample."""
+    """A Gymnasium environment over a config's data, agents and session; by default the sample's.
+
+    `reward` is a name, a `Stack`, or a function of a `Page` and a `Reaction`.
+    """
     from gymnasium.envs.registration import EnvSpec
 
     from recsandbox.environments.gym.envs import BrowseEnv
@@ -35,14 +38,17 @@ def make_env(config: Source | None = None, reward: str | Reward | None = None) -
 def make_vector_env(
     num_envs: int, config: Source | None = None, reward: str | Reward | None = None
 ) -> "BrowseVectorEnv":
-    """The same for many agents at once, which is far faster."""
+    """As `make_env`, for `num_envs` agents in one batch, which is far faster."""
     from recsandbox.environments.gym.envs import BrowseVectorEnv
 
     return BrowseVectorEnv(_episodes(num_envs, config, reward))
 
 
 def check(target: Any, data: Any = "sample", **arguments: Any) -> None:
-    """Raise RecsandboxError if a recommender breaks the interface. `data` is as `data.path`."""
+    """Raise RecsandboxError if the recommender `target`, made with `arguments`, breaks the interface.
+
+    `target` is as `use` in a config, and `data` as `data.path`.
+    """
     spec = RecommenderSpec.parse({"use": plugins.resolve_path(target, Path.cwd())} | arguments)
     conformance.check(spec, load(DataSettings.parse({"path": data}, "data")).train)
 

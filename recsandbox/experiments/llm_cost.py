@@ -1,4 +1,4 @@
-"""What a config would cost, from a dry_run of its real prompts on a few agents."""
+"""What a config would cost, from a dry run of its real prompts on a few agents."""
 
 import tempfile
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def estimate(config: Config) -> pd.DataFrame:
     grid = [cell for cell in sweep.cells(config) if cell.config.llm.model is not None]
     rows = []
     for case, leave_chance in CASES.items():
-        with progress.stage(f"Rehearsing: {case}"):
+        with progress.stage(f"Dry run: {case}"):
             calls = [row for cell in grid for row in _dry_run(resources, cell, leave_chance)]
         if not calls:
             raise ConfigError(

@@ -29,7 +29,10 @@ Preface = Callable[[Mapping[str, pd.DataFrame]], Section]
 
 
 def run(config: Source, out: str | Path | None = None, overrides: Overrides = ()) -> Result:
-    """Run a config, given as a path or a dict, or resume it. `overrides` sets dotted keys."""
+    """Run or resume a config, given as a path or a dict, and return its `Result`.
+
+    `out` is the run folder, by default one under runs/. `overrides` sets dotted keys.
+    """
     name = Path(config).stem if isinstance(config, str | Path) else "run"
     result = execute(read_config(config, overrides), name, out)
     result.raise_if_incomplete()

@@ -12,14 +12,19 @@ USAGE = ("kind", "calls", "input_tokens", "output_tokens", "unconfirmed_calls", 
 
 
 class Tokens(NamedTuple):
+    """Numbers of tokens read and written."""
+
     read: int
     written: int
 
     def cost(self, prices: Prices | None) -> float | None:
+        """Their cost, if there are prices."""
         return prices.cost(*self) if prices else None
 
 
 class Booking(NamedTuple):
+    """A call in flight: its row of the ledger, its worst case and its prices."""
+
     row: int
     worst: Tokens
     prices: Prices | None
@@ -62,7 +67,7 @@ class Budget:
             return Booking(row, worst, settings.prices)
 
     def settle(self, booking: Booking, used: Tokens | None, confirmed: bool) -> None:
-        """`used` is None for a call that was refused or never sent, which costs nothing."""
+        """Replace a booking by what was `used`: None for a call that was refused or never sent."""
         with self._changed:
             self._in_flight -= 1
             self._changed.notify_all()
@@ -77,6 +82,7 @@ class Budget:
             self.ledger.run(update, *used, confirmed, used.cost(booking.prices), booking.row)
 
     def usage(self) -> list[dict[str, Any]]:
+        """A row of `USAGE` for each kind of call."""
         sums = (
             "SELECT kind, COUNT(*), SUM(input), SUM(output), SUM(1 - confirmed), SUM(cost) "
             "FROM calls GROUP BY 1"

@@ -11,6 +11,8 @@ from recsandbox.support.errors import RecsandboxError
 
 
 class Database:
+    """A SQLite file at `path`, with one `table` given by its definition."""
+
     loss = "the caps then count from zero"
     """What deleting the file costs."""
 
@@ -25,11 +27,12 @@ class Database:
             )
 
     def run(self, statement: str, *values: object) -> list[Any]:
+        """Run a statement, and return its rows."""
         with self._in_use():
             return self._link.execute(statement, values).fetchall()
 
     def insert(self, statement: str, *values: object) -> int:
-        """The new row's id. `RETURNING` would need SQLite 3.35."""
+        """Run an INSERT, and return the new row's id. `RETURNING` would need SQLite 3.35."""
         with self._in_use():
             return self._link.execute(statement, values).lastrowid or 0
 
@@ -48,6 +51,7 @@ class Database:
             ) from None
 
     def close(self) -> None:
+        """Close the file."""
         with self._lock:
             self._link.close()
 
@@ -61,12 +65,15 @@ class ReplyCache(Database):
         super().__init__(path, "replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)")
 
     def get(self, key: str) -> str | None:
+        """The reply under a key, or None."""
         rows = self.run("SELECT reply FROM replies WHERE key = ?", key)
         return rows[0][0] if rows else None
 
     def put(self, key: str, reply: str) -> None:
+        """Store a reply."""
         self.run("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, reply)
 
     def drop(self, keys: Iterable[str]) -> None:
+        """Delete these keys."""
         for key in keys:
             self.run("DELETE FROM replies WHERE key = ?", key)

@@ -24,6 +24,7 @@ class Chat:
         self._lock = threading.Lock()
 
     def longest_reply(self, question: Question) -> int:
+        """The limit on the reply to a question, in tokens."""
         return self.own_limit or math.ceil(self.settings.reply_tokens * question.length)
 
     def chain(self, question: Question) -> tuple[Any, list[str]]:
@@ -50,6 +51,7 @@ class Chat:
         return bool(refused)
 
     def call(self, chain: Any, question: Question, response: Response) -> dict[str, Any]:
+        """Invoke the chain once, and return the parsed reply. `response` gets the raw one."""
         messages = [("system", question.system), ("user", question.user)]
         reply = chain.invoke(messages, {"callbacks": [response]})
         if response.cut_off:  # LangChain's parser closes its brackets, and it might then validate

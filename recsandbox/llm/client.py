@@ -42,6 +42,8 @@ SHORTEST_SECRET = 12
 
 
 class Client:
+    """Asks one chat model, through the reply cache and within the budget that `ledger` holds."""
+
     def __init__(self, settings: LLMSettings, ledger: Budget | Path | str = ":memory:") -> None:
         if settings.model is None:
             raise ConfigError(
@@ -96,14 +98,16 @@ class Client:
         return replies
 
     def forget_failures(self) -> None:
-        """So that a resume asks those questions again."""
+        """Drop this client's stored failures, so that a resume asks those questions again."""
         self.cache.drop(list(self._gave_up))
 
     def too_many_failures(self, what: str) -> LLMError:
+        """The error for a run that gives up because of `what`. Its failures are forgotten."""
         self.forget_failures()
         return LLMError(f"{what}, so there is no verdict. {self.advice}")
 
     def close(self) -> None:
+        """Close the cache and the ledger."""
         if self._why_stopped and isinstance(self._why_stopped[0], LLMError):
             self.forget_failures()
         self.cache.close()

@@ -14,6 +14,8 @@ CHARACTERS_A_TOKEN = 3.6
 
 
 class DryRunClient(Client):
+    """Counts calls and tokens by kind. Its agents leave after a page with `leave_chance`."""
+
     def __init__(self, settings: LLMSettings, leave_chance: float) -> None:
         super().__init__(settings)
         self.leave_chance, self._random = leave_chance, random.Random(0)
@@ -21,6 +23,7 @@ class DryRunClient(Client):
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)
 
     def ask(self, questions: Iterable[Question]) -> list[Any]:
+        """A made-up valid reply to each question."""
         replies = []
         for question in questions:
             reply = json.dumps(self._invent(json.loads(schema_text(question.reply))))

@@ -13,7 +13,7 @@ TEXTS_A_CALL = 512
 
 
 def embed(model: Any, texts: list[str]) -> np.ndarray:
-    """`model` is `provider:name` or an Embeddings object. A named model's vectors are cached."""
+    """A vector for each text, from `provider:name`, which is cached, or from an Embeddings object."""
     from langchain.embeddings import init_embeddings
 
     made = [] if isinstance(model, str) else [model]

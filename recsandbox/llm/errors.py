@@ -12,6 +12,8 @@ from langchain_core import exceptions
 
 
 class Fault(Enum):
+    """The kinds of failed call, which are retried differently."""
+
     BAD_REPLY = auto()
     """Invalid, cut off or refused: ask again, then give up on this question alone."""
     BUSY = auto()
@@ -31,13 +33,14 @@ def status_of(error: BaseException) -> int | None:
 
 
 def never_sent(error: BaseException) -> bool:
-    """The client itself found a wrong option, or no key."""
+    """Whether the client itself refused the call, for a wrong option or for want of a key."""
     return isinstance(error, TypeError) and bool(
         re.search("unexpected keyword|authentication", str(error))
     )
 
 
 def classify(error: BaseException) -> Fault:
+    """The kind of fault that an exception stands for."""
     status, chain = status_of(error), list(_causes(error))
     names = " ".join(type(cause).__name__ for cause in chain)
     if (
@@ -98,6 +101,7 @@ def retry_after(error: BaseException) -> float:
 
 
 def advice(error: BaseException, fault: Fault) -> str:
+    """What the user can do about a fault, as the start of a sentence."""
     by_status = {
         401: "The key was refused. Check the provider's API key in the environment",
         403: "The key may not use this model. Check the key and llm.model",

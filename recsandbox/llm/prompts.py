@@ -19,6 +19,8 @@ class _Missing(jinja2.StrictUndefined):
 
 
 class Prompts:
+    """The built-in templates, with those in the folder `replacements` taking their place."""
+
     def __init__(self, replacements: str | None) -> None:
         folders = [BUILT_IN]
         if replacements:

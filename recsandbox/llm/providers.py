@@ -31,6 +31,7 @@ KEY_VARIABLES = {
 
 
 def kind_of(model: Any) -> str:
+    """LangChain's name for a chat model's provider."""
     return getattr(model, "_llm_type", "")
 
 

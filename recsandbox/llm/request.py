@@ -9,6 +9,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 
 class Reply(BaseModel):
+    """The base class of structured replies."""
+
     model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
 
 
@@ -22,11 +24,15 @@ Sentences = Annotated[str, _words(300)[0], _words(300)[1]]
 
 
 class FreeAnswer(Reply):
+    """A reply in the model's own words."""
+
     answer: Sentences
 
 
 @dataclass(frozen=True)
 class Question:
+    """One call: its prompts, and the type of its `reply`. Usage is counted by `kind`."""
+
     kind: str
     system: str
     """What is stable comes first, since servers cache prefixes."""

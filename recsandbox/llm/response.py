@@ -26,6 +26,7 @@ class Response(BaseCallbackHandler):
         """The valid reply as JSON, if there was one."""
 
     def on_llm_end(self, response: LLMResult, **_: Any) -> None:
+        """Keep the raw message."""
         self.message = getattr(response.generations[0][0], "message", None)
 
     @property
@@ -35,6 +36,7 @@ class Response(BaseCallbackHandler):
 
     @property
     def text(self) -> str:
+        """All that the model visibly wrote."""
         if self._completion:
             return self._completion.choices[0].message.content or ""
         calls = getattr(self.message, "tool_calls", [])
@@ -64,6 +66,7 @@ class Response(BaseCallbackHandler):
 
     @property
     def least_written(self) -> int:
+        """The fewest tokens that the reply can have taken."""
         return max(self.reported.written, len(self.text) // MOST_CHARACTERS_A_TOKEN)
 
     @property
@@ -78,6 +81,7 @@ class Response(BaseCallbackHandler):
 
     @property
     def cut_off(self) -> bool:
+        """Whether the reply ended at its limit."""
         about = getattr(self.message, "response_metadata", {})
         why = " ".join(
             str(about.get(key))

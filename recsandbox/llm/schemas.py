@@ -14,6 +14,7 @@ NONE = "none"
 
 @cache
 def wish_reply(genres: tuple[str, ...]) -> type[Reply]:
+    """The reply type for a critique in these genres."""
     genre: Any = Literal[(*genres, NONE)]
     return create_model(
         "Wish",
@@ -26,6 +27,7 @@ def wish_reply(genres: tuple[str, ...]) -> type[Reply]:
 
 
 def critique_of(reply: Any) -> Critique:
+    """Such a reply as a `Critique`."""
     more, less, era = (
         None if value == NONE else value for value in (reply.more, reply.less, reply.era)
     )
@@ -34,6 +36,7 @@ def critique_of(reply: Any) -> Critique:
 
 @cache
 def yes_or_no_reply(count: int) -> type[Reply]:
+    """The reply type for `count` answers of yes or no."""
     answers = Annotated[list[Literal["yes", "no"]], Field(min_length=count, max_length=count)]
     return create_model(
         "Answers", __base__=Reply, answers=answers, chances=(SkipJsonSchema[list[float]], [])

@@ -34,6 +34,7 @@ class Prices(Settings):
     """For replies."""
 
     def cost(self, read: float, written: float) -> float:
+        """The cost of so many tokens read and written."""
         return (read * self.input + written * self.output) / 1e6
 
 

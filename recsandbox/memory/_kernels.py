@@ -24,6 +24,13 @@ from recsandbox.memory.records import (
 from recsandbox.support.jit import inline, kernel
 
 
+@kernel
+def start_round(clock: np.ndarray, rows: np.ndarray) -> None:
+    """Set these agents' clocks to the start of their next round."""
+    for row in rows:
+        clock[row, ROUND], clock[row, PAGE] = clock[row, ROUND] + 1, 0
+
+
 @inline
 def _new_record(records: Records, row: int, kind: int, importance: float, id_: int) -> int:
     place = records.written[row] % records.fields.shape[1]
@@ -38,6 +45,7 @@ def _new_record(records: Records, row: int, kind: int, importance: float, id_: i
 
 @inline
 def held(records: Records, row: int) -> int:
+    """How many records an agent has."""
     return min(records.written[row], records.fields.shape[1])
 
 

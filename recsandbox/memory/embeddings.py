@@ -1,4 +1,4 @@
-"""Compact vectors for items, which records about them are stored under."""
+"""Item embeddings, by which memories are retrieved."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ DIMENSIONS = 32
 
 
 def from_log(log: Log) -> np.ndarray:
-    """Alike where items share genres or an audience. Needs no download."""
+    """Item embeddings that are alike where items share genres or an audience."""
 
     def learn() -> Arrays:
         scaled = linalg.degree_scaled(log.matrix, 0.5, 0.5)
@@ -28,7 +28,7 @@ def from_log(log: Log) -> np.ndarray:
 
 
 def from_text(catalogue: Catalogue, model: Any) -> np.ndarray:
-    """Alike where an embedding model finds the items' words alike."""
+    """Item embeddings from an embedding `model`'s reading of titles, genres and descriptions."""
     table = catalogue.table
     texts = (table["title"] + ". " + table["genres"] + ". " + table["description"]).str[:1000]
     return compact(embeddings.embed(model, texts.tolist()))

@@ -27,7 +27,7 @@ class Retention(NamedTuple):
 
 
 class Records(NamedTuple):
-    """Once an agent's places are full, a new record replaces its oldest."""
+    """A shard's records as arrays. Once an agent's places are full, a new record replaces its oldest."""
 
     clock: np.ndarray
     """Each agent's current round, page and time, which stamp what it writes."""
@@ -40,19 +40,23 @@ class Records(NamedTuple):
 
 
 def fact_sentence(title: str, watched: bool, rating: float) -> str:
+    """A factual record in words."""
     if not watched:
         return f"I skipped {title}."
     return f"I watched {title}." if isnan(rating) else f"I watched {title} and gave it {rating:g}."
 
 
 def emotion_sentence(page: int, satisfaction: float, boredom: float, fatigue: float) -> str:
+    """An emotional record in words."""
     return f"After page {page} I felt {feelings(satisfaction, boredom, fatigue)}."
 
 
 def reflection_sentence(visit: int, satisfaction: float, boredom: float, fatigue: float) -> str:
+    """A reflection in words."""
     return f"Looking back, visit {visit} left me {feelings(satisfaction, boredom, fatigue)}."
 
 
 def feelings(satisfaction: float, boredom: float, fatigue: float) -> str:
+    """Three emotions in a few words."""
     mood = ("let down", "unmoved", "pleased", "delighted")[min(int(satisfaction * 4), 3)]
     return " and ".join([mood] + ["bored"] * int(boredom > 0.5) + ["tired"] * int(fatigue > 0.5))

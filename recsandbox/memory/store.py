@@ -46,14 +46,15 @@ class Memory:
         """An agent's own words for a record, by row, kind, round and page."""
 
     def forget(self, rows: np.ndarray) -> None:
+        """Clear these agents' records and clocks."""
         self.records.written[rows] = self.records.clock[rows] = 0
         if self.words:
             gone = set(rows.tolist())
             self.words = {key: text for key, text in self.words.items() if key[0] not in gone}
 
     def start_round(self, rows: np.ndarray) -> None:
-        self.records.clock[rows, records.ROUND] += 1
-        self.records.clock[rows, records.PAGE] = 0
+        """Move these agents on to their next round."""
+        _kernels.start_round(self.records.clock, rows)
 
     def write(
         self,
@@ -130,6 +131,7 @@ class Memory:
         return np.arange(max(written - capacity, 0), written) % capacity
 
     def sentence(self, row: int, place: int, titles: Sequence[str]) -> str:
+        """The record in one of an agent's places, in words."""
         visit, page, _, kind, _, first, second, third = self.records.fields[row, place].tolist()
         visit, page, kind = int(visit), int(page), int(kind)
         if kind == FACT:

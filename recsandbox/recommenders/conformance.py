@@ -33,6 +33,7 @@ def check(spec: RecommenderSpec, log: Log) -> None:
 
 
 def unlisted_note(name: str, users: np.ndarray, log: Log) -> str:
+    """Sentences that name the `users` whom the rankings file `name` misses."""
     named = ", ".join(map(str, log.user_ids[users[:NAMED]]))
     more = f" and {len(users) - NAMED:,} more" * (len(users) > NAMED)
     return (

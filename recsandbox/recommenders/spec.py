@@ -82,14 +82,17 @@ class RecommenderSpec(Settings):
 
     @property
     def arguments(self) -> dict[str, Any]:
+        """The entry's other keys, with their secrets revealed."""
         return revealed(self.model_extra or {})
 
     @property
     def target(self) -> Any:
+        """The class, function or object that `use` names."""
         return plugins.find(self.use, "recommenders", BUILT_IN)
 
     @property
     def takes_seed(self) -> bool:
+        """Whether its constructor takes a seed."""
         target = self.target
         return self._is_factory(target) and self._seed_argument(target) is not None
 
@@ -106,10 +109,12 @@ class RecommenderSpec(Settings):
 
     @property
     def converses(self) -> bool:
+        """Whether it has a `respond` method."""
         return hasattr(self.target, "respond")
 
     @property
     def listens(self) -> bool:
+        """Whether it takes critiques, by itself or through `listen`."""
         return self.listen is not None or self.converses
 
     @property
@@ -126,6 +131,7 @@ class RecommenderSpec(Settings):
             return np.flatnonzero(~model.listed_users(log))
 
     def with_critiques(self) -> Self:
+        """This entry with `listen` on."""
         return self.model_copy(update={"listen": self.listen or 1.0})
 
     def unwrapped(self) -> Self:
@@ -133,6 +139,7 @@ class RecommenderSpec(Settings):
         return self.model_copy(update={"diversify": 0, "explore": 0})
 
     def without_critiques(self) -> Self:
+        """This entry with `listen` off."""
         return self.model_copy(update={"listen": None})
 
     @property
@@ -141,7 +148,7 @@ class RecommenderSpec(Settings):
         return not isinstance(self.use, str) or self.use not in BUILT_IN or self.use == "http"
 
     def fingerprint(self) -> str:
-        """Stored shards stand only while this is unchanged. A live object's never do."""
+        """A hash of its code and files, on which stored shards depend. An object's is always new."""
         if isinstance(self.use, str) and self.use in BUILT_IN and self.use != "llm":
             self.build(seed=0)  # cheap, and a wrong option is then refused before any work
         if not isinstance(self.use, str) or getattr(self.target, "live", False):
@@ -199,6 +206,7 @@ class RecommenderSpec(Settings):
     def trained(
         self, log: Log, seed: int, replicate: int = 0, llm: Callable[[], Any] | None = None
     ) -> Any:
+        """The model, built and fitted on `log`."""
         model = self.build(seed, replicate, llm)
         if not any(hasattr(model, verb) for verb in ADAPTERS):
             raise recommender_error(
@@ -225,8 +233,10 @@ class RecommenderSpec(Settings):
     def fit(
         self, log: Log, seed: int, replicate: int = 0, llm: Callable[[], Any] | None = None
     ) -> Policy:
+        """The model, fitted on `log`, as a policy."""
         return self.policy(self.trained(log, seed, replicate, llm), log, seed)
 
     def wrapped(self, policy: Policy, seed: int) -> Policy:
+        """A policy inside this entry's `diversify` and `explore`."""
         policy = Diversify(policy, self.diversify) if self.diversify else policy
         return Explore(policy, self.explore, seed) if self.explore else policy

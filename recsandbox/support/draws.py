@@ -37,7 +37,7 @@ def uniform(key: Any, part: Any) -> Any:
 
 
 def generator(seed: int, purpose: str) -> np.random.Generator:
-    """For work that always happens in one piece, such as training."""
+    """A NumPy generator, for work that always happens in one piece, such as training."""
     return np.random.default_rng(stream(seed, purpose))
 
 

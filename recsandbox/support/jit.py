@@ -17,11 +17,12 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": 
 
 
 def kernel(function: Function) -> Function:
+    """Compile a function with Numba. It releases the GIL, and is cached on disk."""
     return cast(Function, _cached(partial(njit, nogil=True, **_OPTIONS), function))
 
 
 def ufunc(signature: str) -> Callable[[Function], Function]:
-    """For a function of numbers that is to broadcast over arrays."""
+    """Compile a function of numbers with this `signature`, so that it broadcasts over arrays."""
     return partial(_cached, partial(vectorize, [signature]))
 
 
@@ -33,5 +34,5 @@ def _cached(compiler: Callable[..., Any], function: Any) -> Any:
 
 
 def inline(function: Function) -> Function:
-    """For a kernel's helpers: a real call would count references to every array that it passes."""
+    """Compile a kernel's helper into its callers. A real call would count references to every array."""
     return cast(Function, njit(inline="always", **_OPTIONS)(function))

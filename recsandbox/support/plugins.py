@@ -20,10 +20,12 @@ _sources: dict[str, bytes] = {}
 
 
 def is_ours(kind: type) -> bool:
+    """Whether a class is recsandbox's own."""
     return kind.__module__.startswith("recsandbox.")
 
 
 def is_file(target: object) -> bool:
+    """Whether a target has the form `file.py:Name`."""
     return isinstance(target, str) and target.rpartition(":")[0].endswith(".py")
 
 
@@ -36,7 +38,7 @@ def resolve_path(target: Any, folder: Path) -> Any:
 
 
 def find(target: Any, kind: str, built_in: Mapping[str, str]) -> Any:
-    """What `target` names. An object is returned as it is."""
+    """What `target` names: a built-in, an entry point of this `kind`, or a name in a file or module."""
     if not isinstance(target, str):
         return target
     installed = {} if target in built_in else entry_points(group=f"recsandbox.{kind}")
@@ -73,6 +75,7 @@ def describe_user_error(error: BaseException) -> str:
 
 
 def is_users(file: str) -> bool:
+    """Whether a file is the user's own: neither ours nor an installed library's."""
     libraries = [sysconfig.get_path(key) for key in ("stdlib", "purelib", "platlib")]
     ours = str(Path(__file__).parents[1]) + "/"
     return Path(file).is_absolute() and not file.startswith((*libraries, ours))

@@ -33,6 +33,7 @@ class Secret:
         _alive.add(self)
 
     def reveal(self) -> Any:
+        """The value itself."""
         return self._value
 
     def __repr__(self) -> str:
@@ -60,6 +61,7 @@ class Url(Secret):
         return f"{scheme}{f'{HIDDEN}@' * bool(login)}{host}{path}"
 
     def pieces(self) -> Iterator[str]:
+        """The parts that it does not print, as a message might quote them."""
         shown = repr(self)
         for piece in re.split(r"[/:@?&=#]", self._value):
             if piece not in shown:
@@ -69,12 +71,14 @@ class Url(Secret):
 
     @classmethod
     def of(cls, given: Any) -> "Url":
+        """A setting's text as an address."""
         if not isinstance(given, str | Secret):
             raise ValueError("write an address, as text.")
         return cls(revealed(given))
 
     @classmethod
     def of_web(cls, given: Any) -> "Url":
+        """As `of`, for an address that must be HTTP or HTTPS."""
         url = cls.of(given)
         if not str(url.reveal()).startswith(("http://", "https://")):
             raise ValueError("start the address with http:// or https://.")

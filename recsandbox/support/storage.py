@@ -22,11 +22,12 @@ SCRATCH_FILES = f".{'[0-9a-f]' * 32}.partial*"
 
 
 def cache_folder() -> Path:
+    """Where fitted models, downloads and replies are kept."""
     return Path(os.environ.get("RECSANDBOX_CACHE") or platformdirs.user_cache_dir("recsandbox"))
 
 
 def writable_cache_folder() -> Path:
-    """For what is dear to get again, and so must be kept."""
+    """The cache folder, or an error if it cannot be written: for what is dear to get again."""
     folder = cache_folder()
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
@@ -50,6 +51,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file, whole or not at all."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 

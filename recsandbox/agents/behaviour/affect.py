@@ -28,7 +28,7 @@ class Rules(NamedTuple):
 
 @kernel
 def recall(records: Records, rows: np.ndarray, strength: np.ndarray) -> np.ndarray:
-    """What a page calls to mind: a mood, and how like recent items it is."""
+    """Agents × 3: the mood and the sameness that retrieval `strength` gives, by the columns above."""
     stored, slots = records.fields, strength.shape[1]
     recalled = np.zeros((len(rows), 3))
     for at, row in enumerate(rows):
@@ -65,6 +65,7 @@ def feel(
     """Each agent's satisfaction, boredom and fatigue, whether it leaves, and which slots it examined.
 
     It decides after every four items, so a long page does not keep it longer than short ones do.
+    What it never reached is taken out of `watched`.
     """
     calm_odds, slots = np.log(rules.exit_rate / (1 - rules.exit_rate)), watched.shape[1]
     emotions, leaves = np.empty((len(agents), 3)), np.empty(len(agents), np.bool_)
@@ -92,6 +93,7 @@ def feel(
             leaves[at] = uniform(luck, seen) >= stays
             emotions[at, 0], emotions[at, 1], emotions[at, 2] = satisfaction, boredom, tired
             if leaves[at] and early_exit:
+                watched[at, end:] = False
                 break
     return emotions, leaves, examined
 

@@ -12,7 +12,7 @@ USUAL_PAGE, USUAL_SESSION = 4, 20
 
 @kernel
 def fatigue(per_page: float, items: Any) -> Any:
-    """From 0 to 1, after a session's first `items` items. Arrays broadcast."""
+    """Fatigue from 0 to 1, after a session's first `items` items. Arrays broadcast."""
     return 1 - (1 - per_page) ** (items / USUAL_PAGE)
 
 
@@ -24,7 +24,7 @@ def shifts(
     fatigue_effect: float,
     position_effect: float,
 ) -> np.ndarray:
-    """From -1 to 1, for each agent's page number and each slot. A usual session averages zero."""
+    """Agents × slots: attention from -1 to 1, on these page numbers. A usual session averages zero."""
     last = pages.max() if len(pages) else 0
     tired = fatigue(fatigue_per_page, np.arange(max(last * slots, USUAL_SESSION)))
     freshness = fatigue_effect * (tired[:USUAL_SESSION].mean() - tired)

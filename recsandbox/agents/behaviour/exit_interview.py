@@ -9,6 +9,7 @@ from recsandbox.agents.settings import Assumptions
 def template_answer(
     session: Mapping[str, Any], last_emotions: Sequence[float], assumed: Assumptions
 ) -> str:
+    """A sentence on why a session ended, from its row and its last page's emotions."""
     satisfaction, boredom, fatigue = last_emotions
     pushes = {
         "little of it suited me": assumed.exit_mood * (0.5 - satisfaction),

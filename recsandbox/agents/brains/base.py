@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class AgentContext:
-    """All that a brain may use. It holds no row of `test`."""
+    """All that a brain may use, which it holds as `mind`. It has no row of `test`."""
 
     knowledge: Knowledge
     settings: AgentSettings
@@ -44,16 +44,20 @@ class AgentContext:
 
     @cached_property
     def profiles(self) -> Profiles:
+        """Every user's traits and tastes."""
         return Profiles(self.knowledge, self.settings.traits)
 
     @cached_property
     def average_ratings(self) -> np.ndarray:
-        """What the platform shows beside each item."""
+        """Each item's mean rating in train, which pages show beside it."""
         return self.knowledge.train.item_means
 
 
 class Brain(ABC):
-    """Decides for a batch of agents. It keeps no state of its own between pages: memory does."""
+    """The base class of what decides for agents. Subclasses implement `react`.
+
+    A brain is made from an `AgentContext`. It keeps no state between pages: `memory` does.
+    """
 
     uses_llm = False
     thread_safe = False
@@ -63,7 +67,7 @@ class Brain(ABC):
 
     @cached_property
     def item_vectors(self) -> np.ndarray:
-        """What this brain's memories are filed under."""
+        """Item embeddings, by which memories are retrieved."""
         log, model = self.mind.knowledge.log, self.mind.settings.embeddings
         return (
             embeddings.from_log(log)
@@ -73,7 +77,7 @@ class Brain(ABC):
 
     @abstractmethod
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
-        """Judge, watch or skip, and rate each slot; then feel, and go on or leave."""
+        """Return what each agent does with its row of `page`: what it watches, feels and whether it leaves."""
 
     def critique(
         self, visitors: AgentBatch, items: np.ndarray, memory: Memory

@@ -12,6 +12,8 @@ from recsandbox.llm.schemas import critique_of, wish_reply
 
 
 class ListCritic:
+    """Asks a chat model to critique lists for `people`, who are given in words with their `memories`."""
+
     def __init__(
         self,
         prompter: PromptBuilder,
@@ -21,6 +23,7 @@ class ListCritic:
         self.prompter, self.people, self.memories = prompter, people, memories
 
     def critique(self, who: np.ndarray, items: np.ndarray) -> Sequence[Critique | None]:
+        """A critique of each row of `items` by the person in `who`, or None where the model failed."""
         genres = tuple(self.prompter.log.catalogue.genre_names)
         questions = (
             self.question(
@@ -38,6 +41,7 @@ class ListCritic:
     def question(
         self, kind: str, reply: Any, person: int, items: list[int], **values: Any
     ) -> Question:
+        """The call that puts these items to one person, from the template `kind`."""
         texts = [self.prompter.item(item, in_full=False) for item in items if item >= 0]
         return self.prompter.question(
             kind,

@@ -44,6 +44,7 @@ class FittedBrain(Brain):
         )
 
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
+        """Draw each agent's choices from the taste model, and its emotions from what it recalls."""
         who, assumed = page.visitors, self.mind.assumptions
         recalled = affect.recall(memory.records, who.row, memory.retrieve(who.row, page.items))
         watch_odds, rating_odds = self.taste.predict(who.user, page.items)
@@ -61,20 +62,11 @@ class FittedBrain(Brain):
             watched, rating, self._levels, recalled, self._trait_effects, self._rules,
         )  # fmt: skip
         failed = np.zeros(len(leaves), bool)
-        return Reaction(
-            aligned,
-            watched & examined,
-            rating,
-            p_watch,
-            expected,
-            emotions,
-            leaves,
-            failed,
-            examined=examined,
-        )
+        did = aligned, watched, rating, p_watch, expected, emotions, leaves, failed
+        return Reaction(*did, examined=examined)
 
     def wanted(self, visitors: AgentBatch, memory: Memory) -> np.ndarray:
-        """Its likeliest items among those that it has heard of, but does not remember being shown."""
+        """Each agent's likeliest popular items, without those that it remembers being shown."""
         known, users = self.mind.knowledge, visitors.user
         famous = np.argsort(-known.log.popularity, kind="stable")[:HEARD_OF].astype(np.int32)
         items = np.tile(famous, (len(users), 1))

@@ -22,6 +22,8 @@ Score = Annotated[int, Field(ge=1, le=10)]
 
 
 class ExitInterview(Reply):
+    """The model's reply at the end of a session."""
+
     reflection: Sentences
     reason: Sentences
     satisfaction: Score
@@ -35,7 +37,7 @@ def _rating(given: Any) -> float:
 
 @cache
 def page_reply(slots: int, chooses: bool, levels: tuple[float, ...]) -> type[Reply]:
-    """Exactly one answer for each slot, so that no action needs to name a title."""
+    """The reply type for a page: one answer for each slot, so that no action names a title."""
     fields: dict[str, Any] = {"aligned": bool, "watch": bool} if chooses else {}
     if chooses and levels:
         ratings: Any = Literal[tuple(map(_rating, levels))]
@@ -46,6 +48,8 @@ def page_reply(slots: int, chooses: bool, levels: tuple[float, ...]) -> type[Rep
 
 
 class LLMBrain(Brain):
+    """A brain in which a chat model decides everything, with one call a page."""
+
     uses_llm = True
     template = "page"
 
@@ -56,10 +60,11 @@ class LLMBrain(Brain):
         self._levels = tuple(scale.levels.tolist()) if scale else ()
 
     def start(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
-        """What is settled before the model is asked."""
+        """The part of the reaction that is settled before the model is asked: here, none."""
         return Reaction.blank(page)
 
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
+        """Ask the model about each agent's page. An agent with no valid reply has `failed`."""
         who, did = page.visitors, self.start(page, memory, max_pages)
         strength = memory.retrieve(who.row, page.items)
         seen = page.number * page.items.shape[1]
@@ -76,6 +81,7 @@ class LLMBrain(Brain):
     def critique(
         self, visitors: AgentBatch, items: np.ndarray, memory: Memory
     ) -> Sequence[Critique | None]:
+        """Ask the model what each agent wants changed about its row of `items`."""
         met, strength = (
             self.prompter.meet(visitors.user),
             memory.retrieve(visitors.row, items).max(axis=1),
@@ -91,6 +97,7 @@ class LLMBrain(Brain):
         return [next(said) if known else None for known in met]
 
     def interview(self, visitors: AgentBatch, memory: Memory, last: np.ndarray) -> Interview:
+        """Ask the model for each agent's reflection, reason and score."""
         asked = np.flatnonzero(self.prompter.meet(visitors.user)).tolist()
         questions = (self._exit_question(visitors, at, memory, last[at, 0]) for at in asked)
         satisfaction = np.full(len(last), np.nan)
@@ -161,6 +168,8 @@ class LLMBrain(Brain):
 
 
 class HybridBrain(LLMBrain):
+    """A brain whose fitted models choose and rate, while a chat model feels and leaves."""
+
     template = "feel"
 
     def __init__(self, mind: AgentContext) -> None:
@@ -168,6 +177,7 @@ class HybridBrain(LLMBrain):
         self.fitted = FittedBrain(mind)
 
     def start(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
+        """The fitted brain's reaction."""
         return self.fitted.react(page, memory, max_pages)
 
     def _slot(self, page: Page, at: int, slot: int, did: Reaction) -> dict[str, Any]:

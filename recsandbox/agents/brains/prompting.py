@@ -19,10 +19,14 @@ TITLE_LENGTH, GENRES_LENGTH, DESCRIPTION_LENGTH = 80, 60, 140
 
 
 class Persona(Reply):
+    """The model's summary of a user's taste."""
+
     taste: Sentences
 
 
 class PromptBuilder:
+    """Puts users, items and memories into words, and those into prompts."""
+
     def __init__(self, mind: AgentContext) -> None:
         self.mind, self.client = mind, mind.llm()
         self.prompts = Prompts(mind.wording.prompts)
@@ -33,13 +37,14 @@ class PromptBuilder:
     def question(
         self, kind: str, reply: type[Reply], asker: Iterable[int], length: float = 1, **values: Any
     ) -> Question:
+        """The call from template `kind` with `values`. `asker` tells equal prompts apart."""
         ends = ("low", "high", "liked_above")
         scale = self.scale and {end: format_number(getattr(self.scale, end)) for end in ends}
         parts = self.prompts.render(kind, noun=self.log.catalogue.noun, scale=scale, **values)
         return Question(kind, *parts, reply, tuple(map(int, asker)), max(length, 1))
 
     def meet(self, users: np.ndarray) -> np.ndarray:
-        """Have personas written for any new users, and say which users have one."""
+        """Have personas written for any new `users`, and return which of them have one."""
         new = [user for user in np.unique(users).tolist() if user not in self.profiles]
         asked = (self.question("persona", Persona, (), history=self._history(user)) for user in new)
         words = self.mind.profiles
@@ -50,6 +55,7 @@ class PromptBuilder:
 
     @cached_property
     def titles(self) -> list[str]:
+        """Each item's title as prompts show it: cut short, or masked."""
         catalogue = self.log.catalogue
         if self.mind.wording.mask_titles:
             codes = draws.id_keys(catalogue.ids) % 100_000
@@ -63,13 +69,14 @@ class PromptBuilder:
         return list(zip(table["genres"].str[:GENRES_LENGTH], descriptions, strict=True))
 
     def item(self, item: int, in_full: bool = True) -> str:
+        """An item's title and genres, and with `in_full` its description."""
         genres, description = self._details[item]
         return "; ".join(filter(None, (self.titles[item], genres, description * in_full)))
 
     def memories(
         self, memory: Memory, row: int, strength: np.ndarray, facts: int, feelings: int
     ) -> list[str]:
-        """The strongest few of each kind, oldest first."""
+        """An agent's strongest `facts` and `feelings` as sentences, oldest first."""
         held = memory.held(row)
         is_fact = memory.records.fields[row, held, KIND] == FACT
         order = np.argsort(-strength[held], kind="stable")
@@ -87,4 +94,5 @@ class PromptBuilder:
 
 
 def format_number(value: float) -> str:
+    """A rating as prompts show it; empty for NaN."""
     return "" if isnan(value) else f"{round(value, 1) if abs(value) > 1 else value:g}"

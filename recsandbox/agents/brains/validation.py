@@ -14,6 +14,8 @@ from recsandbox.support.plugins import describe_user_error
 
 
 class CheckedBrain(Brain):
+    """Makes a user's brain of class `kind`, and checks all that it returns."""
+
     def __init__(self, kind: type[Brain], mind: AgentContext) -> None:
         super().__init__(mind)
         self.name, self.uses_llm = kind.__name__, kind.uses_llm
@@ -24,6 +26,7 @@ class CheckedBrain(Brain):
             self.item_vectors = self.inner.item_vectors
 
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
+        """The inner reaction, if its shapes and ranges are right."""
         with self._calling("react"):
             did = self.inner.react(page, memory, max_pages)
         if not isinstance(did, Reaction):
@@ -60,6 +63,7 @@ class CheckedBrain(Brain):
         return did
 
     def interview(self, visitors: AgentBatch, memory: Memory, last: np.ndarray) -> Interview:
+        """The inner interview, if its scores are from 1 to 10."""
         with self._calling("interview"):
             said = self.inner.interview(visitors, memory, last)
             scores = np.asarray(said.satisfaction, dtype=float).reshape(len(last))
@@ -69,6 +73,7 @@ class CheckedBrain(Brain):
     def critique(
         self, visitors: AgentBatch, items: np.ndarray, memory: Memory
     ) -> Sequence[Critique | None]:
+        """The inner critiques."""
         with self._calling("critique"):
             return self.inner.critique(visitors, items, memory)
 

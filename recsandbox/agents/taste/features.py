@@ -27,6 +27,8 @@ WINDOW = 16
 
 
 class Features(NamedTuple):
+    """Tables from which the features of any pair of a user and an item can be read."""
+
     user_vectors: np.ndarray
     item_vectors: np.ndarray
     edges: np.ndarray
@@ -57,7 +59,10 @@ def read(features: Features, users: np.ndarray, items: np.ndarray) -> np.ndarray
 
 
 def learn(log: Log, scale: Scale | None, by_time: bool, seed: int) -> Features:
-    """Its constants only shape features that a network then weighs, and results barely move with them."""
+    """Compute the feature tables from a log.
+
+    Its constants only shape features that a network then weighs, and results barely move with them.
+    """
     vectors = linalg.spectrum(linalg.degree_scaled(log.matrix, 0.5, 0.25), BANDS[-1], seed)
     content = _content(log)
     popularity = np.log1p(log.popularity / max(len(log), 1) * log.shape[1] * 10)

@@ -20,6 +20,8 @@ FEWEST_ROWS = 50
 
 @dataclass(eq=False)
 class TasteModel:
+    """Predicts watching and rating: two small networks over the features of a user and an item."""
+
     features: Features
     watch: Network
     rate: Network
@@ -33,6 +35,7 @@ class TasteModel:
 
     @classmethod
     def fit(cls, knowledge: Knowledge, seed: int) -> Self:
+        """The model for what agents know, from the cache if it is there."""
         log, scale = knowledge.log, knowledge.scale
         if log.activity[log.activity > 1].sum() < FEWEST_ROWS:
             raise DataError(
@@ -63,7 +66,7 @@ class TasteModel:
         )
 
     def calibrated(self, sample: Log, scale: Scale) -> Self:
-        """With ratings corrected by those of some randomly assigned items."""
+        """A copy whose ratings are corrected by a `sample` of randomly assigned items."""
         from recsandbox.agents.taste import debiasing
 
         _, logits = self.predict(sample.user, sample.item[:, None])
@@ -91,6 +94,7 @@ def mix_with_popularity(
     popularity: np.ndarray,
     popularity_weight: float,
 ) -> None:
+    """Mix the chances behind `odds` with those from popularity alone, in place."""
     for at, user in enumerate(users):
         for slot in range(items.shape[1]):
             pair, plain = (

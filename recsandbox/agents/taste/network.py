@@ -23,11 +23,17 @@ class Network(NamedTuple):
     third: np.ndarray
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
+        """The outputs for each row of features."""
         return forward(self, features)
 
 
 @kernel
 def forward(network: Network, features: np.ndarray) -> np.ndarray:
+    """The outputs for each row of features.
+
+    NumPy is twice as fast on a large batch, but BLAS gives half or more of the rows other last bits
+    in a batch of another size, and results must not depend on that.
+    """
     hidden = _layer(_layer(features, network.first, 0.0), network.second, 0.0)
     return _layer(hidden, network.third, -np.inf)
 

@@ -20,6 +20,7 @@ MIXES = (1, 2, 3, 9)
 
 
 def fit(knowledge: Knowledge, seed: int) -> Arrays:
+    """Train the taste model, and return it as named arrays."""
     found = training_set.collect(knowledge, seed)
     watch = _fit_watching(found, knowledge, seed)
     rate = _fit_rating(found, knowledge, seed)

@@ -20,6 +20,8 @@ NEGATIVES = 10
 
 @dataclass
 class Examples:
+    """Pairs of a user and an item: their features, and whether and how the user chose the item."""
+
     features: np.ndarray
     user: np.ndarray
     chosen: np.ndarray
@@ -29,7 +31,7 @@ class Examples:
 
 
 def slice_share(knowledge: Knowledge) -> float:
-    """How much of a known history one slice hides."""
+    """The share of a known history that one slice hides."""
     if knowledge.by_time:
         # The near future is easier than the far one, so the slice reaches as far as the unseen part.
         return float(np.clip(1 - knowledge.known_share, 0.1, 0.5))
@@ -37,6 +39,7 @@ def slice_share(knowledge: Knowledge) -> float:
 
 
 def collect(knowledge: Knowledge, seed: int) -> Examples:
+    """Examples from hidden slices, each with features from the rest of the history."""
     rng, share = draws.generator(seed, "taste examples"), slice_share(knowledge)
     parts: list[tuple[np.ndarray, ...]] = []
     found = 0

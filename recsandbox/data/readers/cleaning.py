@@ -43,6 +43,7 @@ def build_logs(
 
 
 def drop(log: Log, unwanted: np.ndarray, why: str, notes: list[str]) -> Log:
+    """The log without its `unwanted` rows. A line on how many and `why` is added to `notes`."""
     if not unwanted.any():
         return log
     notes.append(f"Dropped {unwanted.sum():,} rows {why}.")

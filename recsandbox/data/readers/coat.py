@@ -11,10 +11,12 @@ from recsandbox.support.errors import DataError
 
 
 def is_coat(path: Path) -> bool:
+    """Whether a path is Coat's folder."""
     return (path / "train.ascii").is_file() and (path / "test.ascii").is_file()
 
 
 def read_coat(folder: Path) -> tuple[dict[str, pd.DataFrame], pd.DataFrame | None]:
+    """Its train and test tables, and its item table if it has one."""
     logs = {}
     for part in ("train", "test"):
         ratings = _matrix(folder / f"{part}.ascii")

@@ -43,6 +43,7 @@ class RawTables:
 def read_tables(
     source: Path | pd.DataFrame, items: Path | pd.DataFrame | None, columns: Mapping[str, str]
 ) -> RawTables:
+    """Find and read a data set's tables. `columns` holds the user's own names for ours."""
     if isinstance(source, Path) and coat.is_coat(source):
         return RawTables(*coat.read_coat(source), test_is_random=True)
     logs, found = ({"all": source}, None) if isinstance(source, pd.DataFrame) else _locate(source)

@@ -15,6 +15,8 @@ from recsandbox.support.errors import DataError, one_line
 
 @dataclass
 class Turn:
+    """One message of a dialogue, with the titles that it names."""
+
     by_user: bool
     text: str
     titles: list[str] = field(default_factory=list)
@@ -23,6 +25,8 @@ class Turn:
 
 @dataclass
 class Dialogue:
+    """One person's conversation with a recommender."""
+
     session: str
     participant: str
     policy: str
@@ -33,7 +37,7 @@ class Dialogue:
 
 
 def read_dialogues(path: Path) -> list[Dialogue]:
-    """From a file, or from all of a folder's dialogue files."""
+    """The dialogues of a file, or of all such files in a folder."""
     readers = {".jsonl": _redial, ".tsv": _inspired, ".json": _crsarena}
     files = [
         file

@@ -67,6 +67,7 @@ class Layout:
         return found
 
     def missing(self, header: Sequence[object]) -> list[str]:
+        """The required or mapped columns that `header` lacks."""
         named = [column for column in self.optional if self.mapped.get(column)]
         return [column for column in (*self.required, *named) if column not in self.match(header)]
 
@@ -105,6 +106,7 @@ def read_table(
 
 
 def read_text(file: File) -> str:
+    """A file's text, unpacked and decoded."""
     text = charset_normalizer.from_bytes(
         _read_bytes(file), cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"], threshold=1
     ).best()

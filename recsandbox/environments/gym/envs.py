@@ -44,7 +44,7 @@ def _observe(episodes: Episodes, rows: int | slice) -> Observation:
 
 
 class BrowseEnv(gymnasium.Env):
-    """An episode is a session. Leaving is `terminated`; the page limit is `truncated`."""
+    """One agent, with a session as its episode. Leaving is `terminated`, and the page limit `truncated`."""
 
     def __init__(self, episodes: Episodes) -> None:
         self.episodes, self.log = episodes, episodes.log
@@ -53,12 +53,14 @@ class BrowseEnv(gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        """Start a session for a random user, or for `options["user_id"]`."""
         super().reset(seed=seed)
         luck = (self.np_random.random(1) * _IDS).astype(np.int64)
         self.episodes.restart(self.episodes.sessions.rows, luck, (options or {}).get("user_id"))
         return _observe(self.episodes, 0), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Show a page, given as rows of `log.items`."""
         sessions = self.episodes.sessions
         if sessions.ended[0] != BROWSING:
             raise RecsandboxError("The session is over. Call reset().")
@@ -86,6 +88,7 @@ class BrowseVectorEnv(VectorEnv):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        """Start every session anew, for random users or for `options["user_id"]`."""
         super().reset(seed=seed)
         self._restart(self.episodes.sessions.rows, (options or {}).get("user_id"))
         return _observe(self.episodes, slice(None)), {}
@@ -93,6 +96,7 @@ class BrowseVectorEnv(VectorEnv):
     def step(
         self, actions: Any
     ) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Show each agent its row of `actions`."""
         sessions, rewards = self.episodes.sessions, np.zeros(self.num_envs)
         rows, over = sessions.active, np.flatnonzero(sessions.ended != BROWSING)
         rewards[rows] = self.episodes.show(rows, np.asarray(actions)[rows])

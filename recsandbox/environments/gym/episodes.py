@@ -12,7 +12,7 @@ from recsandbox.support.jit import kernel
 
 
 class Episodes:
-    """A row for each of several sessions that run side by side."""
+    """`count` sessions side by side, for agents drawn from `users`, whose pages a learner picks."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Episodes:
         self.last[rows] = ((-1,), (0,), (0,))
 
     def show(self, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        """The reward for each page. An item that may not be shown leaves its slot empty."""
+        """Show these rows their `wanted` items and return the rewards. A barred item leaves its slot empty."""
         sessions, log = self.sessions, self.sessions.consumed
         if (
             wanted.shape != (len(rows), sessions.settings.page_size)
@@ -80,6 +80,7 @@ class Episodes:
         return allowed
 
 
+# These two are compiled because NumPy's overhead would take most of a single environment's step.
 @kernel
 def _allowed(
     rows: np.ndarray,

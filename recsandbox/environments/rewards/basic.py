@@ -16,6 +16,7 @@ NAMES = ("likes", "watches", "rating", "satisfaction", "gated")
 
 
 def reward_of(choice: str | Reward | Stack | None, mind: AgentContext) -> Reward:
+    """The reward function for a name, a function or a `Stack`; by default likes, or else watches."""
     scale = mind.knowledge.scale
     if isinstance(choice, Stack):
         return gated_reward(choice, mind)

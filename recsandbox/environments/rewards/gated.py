@@ -1,4 +1,4 @@
-"""SearchLLM's reward stack: bottom lines gate utilities."""
+"""SearchLLM's reward stack: hard constraints, its bottom lines, gate utilities."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ BRIEF_WORDS = 60
 
 @dataclass(frozen=True)
 class Case:
-    """A request, the history, the evidence and the answer, in the user's own ids."""
+    """What a judge scores: a request, its history, the evidence and the answer, in the user's own ids."""
 
     items: Sequence[Any]
     size: int = 4
@@ -35,6 +35,8 @@ class Case:
 
 
 class Judge(NamedTuple):
+    """A named score for cases. It is a hard constraint if `bottom_line`, and else a utility with a `weight`."""
+
     name: str
     score: Callable[[Sequence[Case]], Sequence[float]]
     """From 0 to 1 for each case."""
@@ -43,15 +45,18 @@ class Judge(NamedTuple):
 
 
 def gated(bottom_lines: np.ndarray, utility: np.ndarray) -> np.ndarray:
-    """One broken bottom line takes most of the reward, whatever the utility."""
+    """Each case's utility, times the geometric mean of its hard constraints' scores."""
     return np.exp(np.log((bottom_lines + DELTA) / (1 + DELTA)).mean(axis=-1)) * utility
 
 
 def linear(bottom_lines: np.ndarray, utility: np.ndarray) -> np.ndarray:
+    """The plain mean of each case's utility and its hard constraints' mean score."""
     return (bottom_lines.mean(axis=-1) + utility) / 2
 
 
 class Stack:
+    """The built-in judges for `log`'s catalogue, with `blocklist` ids barred and `extra` judges added."""
+
     def __init__(
         self, log: Log, blocklist: Sequence[Any] = (), extra: Sequence[Judge] = ()
     ) -> None:
@@ -75,7 +80,7 @@ class Stack:
         self.judges = list({judge.name: judge for judge in (*built_in, *extra)}.values())
 
     def judge(self, cases: Sequence[Case]) -> tuple[np.ndarray, np.ndarray]:
-        """Cases × bottom lines, and each case's weighted mean of utilities."""
+        """The scores of cases × hard constraints, and each case's weighted mean of utilities."""
         scores = np.array([judge.score(cases) for judge in self.judges], float).T
         if not (inside := ((scores >= 0) & (scores <= 1)).all(axis=0)).all():
             raise ConfigError(
@@ -87,6 +92,7 @@ class Stack:
 
     @cached_property
     def genres(self) -> dict[Any, set[str]]:
+        """Each item id's genres, in lower case."""
         listed = self.log.catalogue.table["genres"].str.casefold().str.split("|")
         return {
             item: set(names) - {""}
@@ -128,11 +134,12 @@ class Stack:
 
 
 def each(rule: Callable[[Case], float]) -> Callable[[Sequence[Case]], Sequence[float]]:
+    """A judge's `score` from a rule for one case."""
     return lambda cases: [rule(case) for case in cases]
 
 
 def gated_reward(stack: Stack, mind: AgentContext) -> Callable[[Page, Reaction], np.ndarray]:
-    """An agent's stated limit is the genre that it seldom chooses, and relevance is its own chance."""
+    """A stack as a page's reward. An agent rules out the genre that it chooses least."""
     ids, profiles = stack.log.item_ids.to_numpy(), mind.profiles
 
     def reward(page: Page, did: Reaction) -> np.ndarray:

@@ -66,6 +66,7 @@ class Replication:
         return rows.iloc[0] if len(rows) else None
 
     def figure(self, what: str, ours: pd.Series | None, theirs: float | None, source: str) -> None:
+        """Add a figure of ours beside the paper's, with that one's `source`."""
         if ours is not None:
             self.figures.append(
                 [
@@ -78,7 +79,7 @@ class Replication:
             )
 
     def claim(self, text: str, gap: pd.Series | None, way: int = 1, beyond: float = 0) -> None:
-        """It held if the whole interval lies on the claimed side, and failed if on the other."""
+        """Add a claim that `gap` lies above `beyond`, or with `way` -1 below. Its whole interval decides."""
         if gap is not None:
             above, below = gap["low"] > beyond, gap["high"] < beyond
             outcome = (

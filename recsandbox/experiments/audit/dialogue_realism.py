@@ -19,6 +19,8 @@ BEHAVIOUR = ["turns", "words a turn", "share of questions", "variety of words"]
 
 
 class Session(BaseModel, coerce_numbers_to_str=True):
+    """One dialogue, as a row of the JSON file that the audit reads."""
+
     session_id: str
     participant_id: str
     policy: str
@@ -29,6 +31,8 @@ class Session(BaseModel, coerce_numbers_to_str=True):
 
 
 class Corpus(BaseModel):
+    """Dialogues for the discriminator to learn from, and others to judge it on."""
+
     train: list[Session]
     heldout: list[Session]
 
@@ -37,6 +41,7 @@ class Corpus(BaseModel):
 
     @classmethod
     def divided(cls, sessions: Sequence[Session], seed: int) -> "Corpus":
+        """The sessions, in two halves by participant."""
         learns = two_sample.halves(
             pd.Series([session.participant_id for session in sessions]), seed, "discriminator"
         )
@@ -66,6 +71,7 @@ def read_corpus(path: Path, seed: int) -> Corpus:
 def assess(
     corpus: Corpus, source: str | None, seed: int, card: Scorecard
 ) -> tuple[Section, dict[str, pd.DataFrame]]:
+    """Add the realism checks to `card`, and return their section and tables. `source` is a policy."""
     _refuse_leaks(corpus)
     train, heldout = _table(corpus.train), _table(corpus.heldout)
     statistics = [

@@ -20,6 +20,7 @@ LAYOUT = Layout(("user_id", "item_id", "watched"), ("rating", "p_watch", "page",
 
 
 def assess(lab: Lab, path: Path) -> Section:
+    """A section that scores the run at `path`, and our agents on its pages."""
     # A simulator elsewhere knows train alone, so ours must too.
     lab = lab.vary("recorded pages", {"agents.knows": "train"})
     theirs = _read(lab, path)

@@ -26,7 +26,7 @@ def served(lab: Lab, trials: Sequence[Trial]) -> pd.DataFrame:
 
 
 def judged(lab: Lab, shown: pd.DataFrame) -> pd.DataFrame:
-    """With what the person really did. What the agent knew is left out: it proves nothing."""
+    """Impressions with what the user really did, as `chosen` and `real`, less the items that agents know."""
     known, unseen = lab.mind.knowledge.log, lab.split.held_out
     shown = shown[known.find(shown["user"].to_numpy(), shown["item"].to_numpy()) < 0]
     rows = unseen.find(shown["user"].to_numpy(), shown["item"].to_numpy())
@@ -60,11 +60,12 @@ def calibration_error(lab: Lab, shown: pd.DataFrame, chances: np.ndarray | pd.Se
 
 
 def rmse(lab: Lab, shown: pd.DataFrame, guesses: np.ndarray | pd.Series) -> Estimate:
+    """The root mean squared error of `guesses` against the real ratings."""
     return lab.mean((guesses - shown["real"]) ** 2, shown["user"]).root()
 
 
 def measures(lab: Lab, shown: pd.DataFrame) -> dict[str, dict[str, Estimate]]:
-    """For the agents, and for a baseline that knows only each item's popularity and mean rating."""
+    """AUC, calibration error and RMSE: the agents', and those of popularity and mean rating alone."""
     known, items = lab.mind.knowledge.log, shown["item"].to_numpy()
     odds = known.popularity[items] / known.shape[0] / lab.mind.knowledge.known_share
     chance = np.minimum(odds * (1 - lab.mind.knowledge.known_share), 1)
@@ -172,6 +173,7 @@ def _sum_of_gaps(
 
 
 def section(lab: Lab, shown: pd.DataFrame) -> Section:
+    """Those measures by activity and by popularity, with a calibration curve."""
     tiers = lab.mind.profiles.tiers["activity"][shown["user"]]
     thirds = np.ceil(
         3 * pd.Series(lab.mind.knowledge.log.popularity[shown["item"]]).rank(pct=True)

@@ -15,7 +15,7 @@ MOST_ITEMS = 100
 
 
 def assess(lab: Lab, card: Scorecard) -> list[Section]:
-    """For data whose test items were assigned at random."""
+    """Add the checks on ratings of random items to `card`, and return their sections."""
     known, sheet = lab.mind.knowledge.log, EstimateTable("guess", "measure")
     plain = lab.vary("uncalibrated", {"agents.calibrate": False})
     labs = {"agents": plain} | (

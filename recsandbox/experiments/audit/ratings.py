@@ -22,6 +22,7 @@ def rate_test_items(lab: Lab, per_user: int) -> pd.DataFrame:
 
 
 def histograms(rated: pd.DataFrame, scale: Scale) -> pd.DataFrame:
+    """The share of each rating, for people and for agents."""
     given = {"people": rated["real"], "agents": rated["would_rate"].dropna()}
     shares = {
         who: np.bincount(scale.level_of(ratings.to_numpy()), minlength=len(scale.levels))
@@ -32,7 +33,7 @@ def histograms(rated: pd.DataFrame, scale: Scale) -> pd.DataFrame:
 
 
 def distance(lab: Lab, rated: pd.DataFrame, scale: Scale) -> Estimate:
-    """Total variation: how much more often agents give the ratings that they give too often."""
+    """The total variation distance between agents' ratings and people's."""
     rated = rated.dropna(subset="would_rate")
     return lab.mean(overuse(rated, rated, scale), rated["user"])
 

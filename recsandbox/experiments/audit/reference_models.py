@@ -23,7 +23,7 @@ Members = dict[str, Callable[[], Policy]]
 
 
 def members(lab: Lab) -> Members:
-    """All learn from train alone."""
+    """The panel's recommenders by name, each as a function that fits it on train."""
 
     def fitted(use: str, **options: Any) -> Policy:
         return lab.fit(RecommenderSpec.parse({"use": use} | options))
@@ -49,7 +49,7 @@ def members(lab: Lab) -> Members:
 
 
 def probes(lab: Lab) -> Members:
-    """Two that know more than train: one shares the agents' beliefs, and one has seen test."""
+    """Two recommenders that know more than train: the agents' taste model, and one that has seen test."""
 
     def oracle() -> Policy:
         als, test = lab.fit(RecommenderSpec.parse("als")), lab.split.test

@@ -23,15 +23,17 @@ class Interval(NamedTuple):
 
 @dataclass
 class Scorecard:
-    """A check passes or fails only if its whole interval does, so less evidence never helps."""
+    """The audit's checks. One passes or fails only if its whole interval does."""
 
     subject: str = "The agents"
     rows: list[tuple[str, float, str, str, str, float, float]] = field(default_factory=list)
 
     def at_least(self, question: str, measure: str, found: Estimate | Interval, bar: float) -> None:
+        """Add a check that `found` is above `bar`."""
         self._add(question, measure, found, f"> {bar:.3g}", found.low > bar, found.high < bar)
 
     def at_most(self, question: str, measure: str, found: Estimate | Interval, bar: float) -> None:
+        """Add a check that `found` is below `bar`."""
         self._add(question, measure, found, f"< {bar:.3g}", found.high < bar, found.low > bar)
 
     def _add(
@@ -58,6 +60,7 @@ class Scorecard:
 
     @property
     def summary(self) -> str:
+        """The outcomes in a sentence."""
         table = self.frame()
         passed, failed = (
             table["question"][table["outcome"] == o].tolist() for o in ("pass", "fail")
@@ -75,11 +78,13 @@ class Scorecard:
         return f"{self.subject} pass {len(passed)} of {len(table)} checks against held-out behaviour.{rest}"
 
     def frame(self) -> pd.DataFrame:
+        """The checks, as scorecard.csv holds them."""
         return pd.DataFrame(
             self.rows, columns=["question", "value", "found", "bar", "outcome", "low", "high"]
         )
 
     def section(self, title: str, text: list[str], headline: bool = True) -> Section:
+        """The checks as a section of the report."""
         columns = ["question", "outcome", "found", "bar"]
         table = Table(
             name="Scorecard",

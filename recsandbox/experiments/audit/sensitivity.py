@@ -47,6 +47,7 @@ FITTED: dict[str, dict[str, float]] = {
 
 
 def assess(lab: Lab, origin: list[Trial], metric: str, card: Scorecard) -> Section:
+    """Run the `origin` trials under each variation, add the check to `card`, and return the section."""
     names = [trial.recommender for trial in origin]
     specs = [spec for spec in lab.config.recommenders if spec.name in names]
     outcomes = {"as configured": origin}
@@ -85,7 +86,7 @@ def assess(lab: Lab, origin: list[Trial], metric: str, card: Scorecard) -> Secti
 
 
 def users_to_settle(gap: Estimate, comparisons: int = 1) -> str:
-    """If the gap is as large as it looks."""
+    """How many real users would settle `gap` four times in five, if it is as large as it looks."""
     needed = special.ndtri(1 - (1 - LEVEL) / 2 / comparisons) + special.ndtri(POWER)
     users = gap.users * (needed * gap.std_error / gap.value) ** 2 if gap.value else float("inf")
     return f"{ceil(users):,}" if isfinite(users) else "no number"

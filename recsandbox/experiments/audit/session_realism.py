@@ -10,7 +10,7 @@ from recsandbox.experiments.simulation.context import Lab
 
 
 def assess(lab: Lab, shown: pd.DataFrame, card: Scorecard, policy: str = "served") -> Section:
-    """`shown` holds judged impressions. Each user has one simulated session and one real one."""
+    """Add the realism checks on the judged impressions `shown` to `card`, and return the section."""
     sessions = statistics_of(lab, shown, policy)
     statistics = [
         name for name in sessions.columns.drop(two_sample.LABELS) if sessions[name].nunique() > 1
@@ -27,6 +27,7 @@ def assess(lab: Lab, shown: pd.DataFrame, card: Scorecard, policy: str = "served
 
 
 def statistics_of(lab: Lab, shown: pd.DataFrame, policy: str) -> pd.DataFrame:
+    """A row of statistics for each user's real behaviour on `shown`, and one for their agent's."""
     shown = shown.drop_duplicates(["user", "item"])
     popularity, scale = np.log1p(lab.mind.knowledge.log.popularity[shown["item"]]), lab.split.scale
     sides = []

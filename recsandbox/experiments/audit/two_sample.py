@@ -70,7 +70,7 @@ def halves(participants: pd.Series, seed: int, purpose: str) -> np.ndarray:
 
 
 def alignment(sessions: pd.DataFrame, statistics: Sequence[str], seed: int) -> pd.DataFrame:
-    """PLSA. A participant counts once, and never on both sides, so that the samples are independent."""
+    """Population alignment (PLSA): two-sample tests of each statistic, with no participant on both sides."""
     each = sessions.groupby(["is_human", "participant"])[list(statistics)].mean().reset_index()
     people, simulated = each[each["is_human"]], each[~each["is_human"]]
     first = halves(people["participant"], seed, "alignment")
@@ -110,7 +110,7 @@ def alignment(sessions: pd.DataFrame, statistics: Sequence[str], seed: int) -> p
 def likeness(
     train: pd.DataFrame, heldout: pd.DataFrame, seen: Sequence[str], seed: int
 ) -> EstimateTable:
-    """HLS. The discriminator gets the `seen` columns alone: behaviour, and the user's own text."""
+    """Human-likeness (HLS): how well a discriminator on the `seen` columns tells people from agents."""
 
     def among_people(sessions: pd.DataFrame) -> pd.DataFrame:
         people = sessions[sessions["is_human"]]
@@ -175,7 +175,7 @@ def shifts(
 
 
 def tables(aligned: pd.DataFrame, alike: EstimateTable, card: Scorecard) -> list[Table]:
-    """Add the checks to the scorecard: of the simulator if there is one, and otherwise of the control."""
+    """Add both checks to `card` and return their tables. With no simulator, the control is checked."""
     if len(aligned):
         judged = aligned[aligned["comparison"] == aligned["comparison"].iloc[-1]]
         # Kolmogorov's bound on how far sampling moves a distance, shared among the statistics.

@@ -23,7 +23,7 @@ LARGEST_CONFIG, DEEPEST, MOST_VALUES = 2 * 10**6, 50, 200_000
 
 
 def read_config(source: Source, overrides: Overrides = (), base: Path | None = None) -> Config:
-    """From a file, whose paths are relative to it unless there is a `base`, or from a dict."""
+    """The config in a YAML file or a dict, with `overrides`. Paths start from `base`, or the file's folder."""
     if isinstance(source, Mapping):
         given, folder = dict(source), Path.cwd()
     else:
@@ -118,6 +118,8 @@ def _assignment(text: str) -> tuple[str, Any]:
 
 
 def resolve_paths(config: Config, folder: Path) -> Config:
+    """The config with every path made absolute, from `folder`."""
+
     def path(value: Any) -> Any:
         return (
             str((folder / Path(value).expanduser()).resolve()) if isinstance(value, str) else value

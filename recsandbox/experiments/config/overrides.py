@@ -11,6 +11,7 @@ from recsandbox.support.settings import Settings
 
 
 def overridden(given: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of `given` with `changes` at their dotted keys."""
     for key, value in changes.items():
         given = _with(given, key.split("."), value, key)
     return given

@@ -21,6 +21,8 @@ COLUMNS = (
 
 
 class Evidence(StrEnum):
+    """What the two witnesses say of a pair."""
+
     CONFIRMED = "confirmed"
     """The agents prefer one, and held-out behaviour agrees."""
     SIMULATED = "simulated"
@@ -45,6 +47,7 @@ class Pair:
 
     @property
     def settled(self) -> bool:
+        """Whether the agents' preference stands."""
         return self.evidence in (Evidence.CONFIRMED, Evidence.SIMULATED)
 
     @property
@@ -73,10 +76,12 @@ class Comparison:
 
     @property
     def scores(self) -> Scores:
+        """Each recommender's value of the metric."""
         return self.real if self.offline else self.simulated
 
     @cached_property
     def pairs(self) -> list[Pair]:
+        """Every pair, the higher score first, corrected together."""
         names = list(combinations(ranked(self.scores), 2))
         simulated, real = (self._leads(scores, names) for scores in (self.simulated, self.real))
         leads = real if self.offline else simulated
@@ -92,12 +97,13 @@ class Comparison:
 
     @property
     def winner(self) -> str | None:
+        """The recommender that is settled to beat every other, if there is one."""
         best = ranked(self.scores)[0]
         own = [pair.settled for pair in self.pairs if pair.better == best]
         return best if own and all(own) else None
 
     def rows(self) -> Iterator[tuple[object, ...]]:
-        """One for each pair, in the order of `COLUMNS`."""
+        """A row for each pair, with the values of `COLUMNS`."""
         for pair in self.pairs:
             lead, real = (
                 (gap.value, gap.low, gap.high, gap.p_value) if gap else (np.nan,) * 4
@@ -145,4 +151,5 @@ def table(comparisons: Collection[Comparison]) -> pd.DataFrame:
 
 
 def ranked(scores: Scores) -> list[str]:
+    """The names, highest score first."""
     return sorted(scores, key=lambda name: -np.nan_to_num(scores[name].value, nan=-np.inf))

@@ -18,6 +18,7 @@ NARROWER = {
 
 
 def measure(shown: pd.DataFrame, log: Log) -> dict[str, Estimate]:
+    """Genre spread, coverage, Gini and similarity of the impressions `shown`, by name."""
     _, first, rows = np.unique(shown["agent_id"], return_index=True, return_inverse=True)
     users, size = shown["user"].to_numpy()[first], log.shape[0]
     lists = sparse.csr_matrix(

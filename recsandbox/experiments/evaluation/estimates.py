@@ -66,6 +66,7 @@ class Estimate:
 
     @classmethod
     def over_seeds(cls, estimates: Sequence["Estimate"]) -> Self:
+        """One estimate from one for each training seed. Its interval covers their spread."""
         return cls(
             np.concatenate([estimate.by_seed for estimate in estimates]),
             np.vstack([estimate.influence for estimate in estimates]),
@@ -97,10 +98,12 @@ class Estimate:
 
     @property
     def value(self) -> float:
+        """The mean over training seeds."""
         return float(self.by_seed.mean())
 
     @property
     def users(self) -> int:
+        """How many real users it rests on."""
         return int(self.present.sum())
 
     @cached_property
@@ -124,25 +127,29 @@ class Estimate:
 
     @property
     def std_error(self) -> float:
+        """The standard error, or NaN if too few users give it."""
         return self._error[0]
 
     @property
     def half_width(self) -> float:
+        """Half the width of the 95% interval."""
         return float(
             special.stdtrit(self._error[1], 1 - (1 - LEVEL) / 2 / self.tests) * self.std_error
         )
 
     @property
     def low(self) -> float:
+        """The lower end of the interval."""
         return self.value - self.half_width
 
     @property
     def high(self) -> float:
+        """The upper end of the interval."""
         return self.value + self.half_width
 
     @property
     def p_value(self) -> float:
-        """Two-sided, against a true value of zero."""
+        """The two-sided p-value against a true value of zero."""
         if not self.std_error > 0:
             return float(np.isnan(self.std_error) or self.value == 0)
         return min(
@@ -158,6 +165,7 @@ class Estimate:
         return int(self.low > 0) - int(self.high < 0)
 
     def row(self) -> dict[str, float]:
+        """`value`, `low` and `high`, for a table."""
         return {"value": self.value, "low": self.low, "high": self.high}
 
 

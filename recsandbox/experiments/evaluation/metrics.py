@@ -25,7 +25,7 @@ NEED_RATINGS = ("n_like", "p_like", "mean_rating")
 
 
 def simulated(sessions: pd.DataFrame, rated: bool) -> Mapping[str, pd.Series]:
-    """A value for each session. A failed session has none: it is neither a dislike nor an exit."""
+    """Each simulated metric's value for each session. A failed session has NaN."""
     counts = ["pages", "satisfaction", "shown", "watched", "liked", "rating_sum"]
     did = sessions[counts].astype(float).mask(sessions["ended"] == FAILED, axis=0)
     values = {
@@ -41,7 +41,7 @@ def simulated(sessions: pd.DataFrame, rated: bool) -> Mapping[str, pd.Series]:
 
 
 def offline(users: np.ndarray, top: np.ndarray, truth: Log) -> Mapping[str, np.ndarray]:
-    """A value for each user, from their top `K`; NaN for a user with nothing to find."""
+    """Each offline metric's value for each user's `top` items; NaN for a user with nothing in `truth`."""
     hits = truth.find(users[:, None], top) >= 0
     wanted = truth.activity[users]
     discount = 1 / np.log2(np.arange(K) + 2)

@@ -36,10 +36,12 @@ _STYLE: Any = {
 def chart(
     name: str, caption: str, draw: Callable[[Axes], None], height: float = 2.6, width: float = 3.6
 ) -> Chart:
+    """A chart that `draw` fills in when a report wants it. Sizes are in inches."""
     return Chart(name=name, caption=caption, draw=partial(render, draw, width, height))
 
 
 def render(draw: Callable[[Axes], None], width: float, height: float) -> tuple[str, bytes]:
+    """What `draw` draws, as SVG and as PDF."""
     svg, pdf = io.StringIO(), io.BytesIO()
     with rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # glyphs that a font lacks
         figure = Figure(figsize=(width, height), layout="constrained")
@@ -105,6 +107,8 @@ def bars(
 
 
 def calibration(stated: Sequence[float], real: Sequence[Estimate]) -> Chart:
+    """The real rate of choosing, against the `stated` chance."""
+
     def draw(axes: Axes) -> None:
         axes.axline((0, 0), slope=1, color="#888888", lw=0.8)
         axes.errorbar(
@@ -180,6 +184,7 @@ def graph(name: str, caption: str, nodes: Sequence[str], edges: pd.DataFrame) ->
 
 
 def legend(axes: Axes, columns: int = 2) -> None:
+    """Put the key above the axes."""
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2)
 
 

@@ -12,6 +12,7 @@ from recsandbox.recommenders.conformance import unlisted_note
 
 
 def completed(findings: Findings, lab: Lab) -> Findings:
+    """A study's findings with the subtitle, cautions, sections and explorer of every report."""
     spent = [llm_usage.section(lab)] if "usage" in lab.tables else []
     if not lab.simulator.trials:
         return findings.model_copy(update={"sections": findings.sections + spent})

@@ -18,6 +18,7 @@ MOST_IMPRESSIONS = 12_000
 
 
 def gather(lab: Lab) -> dict[str, Any] | None:
+    """The first agents' profiles and sessions, as the explorer's script reads them."""
     trials = [
         trial
         for trial in lab.simulator.trials

@@ -14,6 +14,7 @@ from recsandbox.support.storage import replacing, write_text
 
 
 def write(findings: Findings, folder: Path) -> None:
+    """Write findings.json, report.html, figures/ and latex/ into `folder`."""
     taken: set[tuple[str, str]] = set()
     for section in findings.sections:
         for chart in section.charts:
@@ -38,6 +39,7 @@ def restore(findings: Findings, folder: Path) -> None:
 
 
 def render(findings: Findings) -> str:
+    """The report, as one HTML page."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"), autoescape=True, trim_blocks=True
     )

@@ -15,6 +15,7 @@ LONG_CELL, PAGE_WIDTH = 45, 85
 
 
 def latex(table: Table, label: str, context: str) -> str:
+    """A table's LaTeX source, with `label` and with `context` in its caption."""
     columns = [[row[at] for row in table.rows] for at in range(len(table.columns))]
     lengths = [
         max(map(len, [name, *cells])) for name, cells in zip(table.columns, columns, strict=True)

@@ -10,6 +10,7 @@ from recsandbox.llm.budget import USAGE
 
 
 def usage(lab: Lab) -> pd.DataFrame:
+    """Calls, tokens and cost by kind of call, as usage.csv holds them."""
     budget = next(iter(lab.resources.clients.values() or [lab.llm()])).budget
     table = pd.DataFrame(budget.usage(), columns=list(USAGE))
     return (
@@ -20,6 +21,7 @@ def usage(lab: Lab) -> pd.DataFrame:
 
 
 def section(lab: Lab) -> Section:
+    """That table as a section of the report."""
     table = lab.tables["usage"].set_index("kind").astype(float)
     table.loc["all"] = table.sum()
     failed = sum(

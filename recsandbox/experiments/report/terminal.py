@@ -11,6 +11,7 @@ from recsandbox.experiments.results.findings import Findings, Table
 
 
 def show(findings: Findings, report: Path) -> None:
+    """Print the headline tables, the verdict, the cautions and the report's path."""
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 160
@@ -25,7 +26,7 @@ def show(findings: Findings, report: Path) -> None:
 
 
 def grid(table: Table, width: int) -> Grid:
-    """In a narrow terminal, each margin goes under its value."""
+    """A table for a terminal of this `width`. If it is narrow, each margin goes under its value."""
     widths = [max(map(len, column)) + 2 for column in zip(table.columns, *table.rows, strict=True)]
     mark = " ±" if sum(widths) < width else "\n±"
     shown = Grid(

@@ -35,7 +35,7 @@ def headline(comparison: Comparison) -> str:
 
 
 def outcome(pair: Pair) -> str:
-    """One pair, for a table."""
+    """One pair's outcome in a few words."""
     return {
         Evidence.CONFIRMED: f"{pair.better} beats {pair.worse}",
         Evidence.SIMULATED: f"{pair.better} beats {pair.worse} in simulation",
@@ -46,6 +46,7 @@ def outcome(pair: Pair) -> str:
 
 
 def suspicions(comparison: Comparison) -> list[str]:
+    """A sentence on each recommender that may have seen test."""
     return [
         f"{name} may have seen test: its users really chose {ratio.value:.1f} times as many of its "
         "items as the agents can explain, so test confirms none of its leads."
@@ -54,6 +55,7 @@ def suspicions(comparison: Comparison) -> list[str]:
 
 
 def listed(names: Sequence[str]) -> str:
+    """Names as "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 

@@ -10,7 +10,7 @@ from recsandbox.experiments.results.formatting import format_estimate
 
 
 class EstimateTable(dict[tuple[str, ...], Estimate]):
-    """Keys hold one label for each of `labels`. The last spreads over the shown table's columns."""
+    """Estimates, each under a key that holds one value for each of `labels`."""
 
     def __init__(self, *labels: str) -> None:
         self.labels = labels
@@ -27,6 +27,7 @@ class EstimateTable(dict[tuple[str, ...], Estimate]):
             self.update(corrected({key: self[key] for key in keys}))
 
     def frame(self) -> pd.DataFrame:
+        """A row for each estimate, to store."""
         rows = [
             dict(zip(self.labels, key, strict=True)) | found.row() for key, found in self.items()
         ]
@@ -35,6 +36,7 @@ class EstimateTable(dict[tuple[str, ...], Estimate]):
     def table(
         self, name: str, caption: str = "", signed: bool = False, headline: bool = False
     ) -> Table:
+        """A table to show, with the last label spread over its columns."""
         heads, columns = (
             dict.fromkeys(key[:-1] for key in self),
             dict.fromkeys(key[-1] for key in self),

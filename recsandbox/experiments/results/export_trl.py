@@ -16,6 +16,7 @@ Example = dict[str, Any]
 
 
 def write(result: Result, shown: pd.DataFrame, out: Path) -> None:
+    """Write scoring.jsonl, critiques.jsonl and preferences.jsonl for the impressions `shown`."""
     if "critiques" not in result:
         raise ConfigError(
             "No agent gave a critique in this run. Export an interactive or instructions study."

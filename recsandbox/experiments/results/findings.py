@@ -12,6 +12,8 @@ Text = Annotated[str, AfterValidator(printable)]
 
 
 class Table(BaseModel, coerce_numbers_to_str=True):
+    """A table of the report: its `name`, `columns`, and `rows` of text or numbers."""
+
     name: Text
     caption: Text = ""
     columns: list[Text]
@@ -29,6 +31,8 @@ class Table(BaseModel, coerce_numbers_to_str=True):
 
 
 class Chart(BaseModel):
+    """A chart of the report."""
+
     name: Text
     caption: Text = ""
     svg: str = ""
@@ -37,6 +41,8 @@ class Chart(BaseModel):
 
 
 class Section(BaseModel):
+    """A part of the report: a `title`, paragraphs of `text`, `tables` and `charts`."""
+
     title: Text
     text: list[Text] = []
     tables: list[Table] = []
@@ -46,6 +52,8 @@ class Section(BaseModel):
 
 
 class Findings(BaseModel):
+    """What a study returns: the report's `title`, a `verdict` in words, and its `sections`."""
+
     title: Text
     verdict: Text
     cautions: list[Text] = []

@@ -20,12 +20,15 @@ def format_estimate(estimate: Estimate, signed: bool = False) -> str:
 
 
 def format_float(value: float | None, digits: int = 3) -> str:
+    """A number to `digits` decimals, or "n/a"."""
     return "n/a" if value is None or isnan(value) else f"{value:.{digits}f}"
 
 
 def format_p_value(p: float) -> str:
+    """A p-value to three decimals, or "< 0.001"."""
     return "< 0.001" if p < 0.001 else format_float(p)
 
 
 def is_figure(cell: str) -> bool:
+    """Whether a cell holds a number, and so is aligned to the right."""
     return bool(re.fullmatch(r"[-+<≥≤ ]*[\d.,]+%?( ±[\d.]+)?|n/a|", cell))

@@ -30,6 +30,7 @@ class Result(Mapping[str, pd.DataFrame]):
 
     @property
     def verdict(self) -> str:
+        """The study's answer, in words."""
         return self.findings.verdict
 
     def check_recommender(self, name: str | None) -> None:
@@ -39,6 +40,7 @@ class Result(Mapping[str, pd.DataFrame]):
             raise ConfigError(f"--recommender: this run has no '{name}'. {suggest(name, names)}")
 
     def raise_if_incomplete(self) -> None:
+        """Raise RecommenderError if a recommender failed in this run."""
         if self.manifest["status"] == INCOMPLETE:
             raise RecommenderError(
                 f"{self.manifest['error']} The other results are in {self.folder}."
@@ -83,5 +85,5 @@ def _whole(file: Path) -> Iterator[Path]:
 
 
 def open_run(folder: str | Path) -> Result:
-    """The tables and findings of a finished run."""
+    """Open a finished run folder, and return its tables and findings."""
     return Result(Path(folder))

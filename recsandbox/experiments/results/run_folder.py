@@ -24,6 +24,7 @@ RESULT_FILES = ("*.csv", "*.parquet", "findings.json", "figures/*", "latex/*")
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
+    """A run folder's manifest.json. Raises if it is none of ours, or of a newer format."""
     try:
         match manifest := json.loads((folder / "manifest.json").read_text(encoding="utf-8")):
             case {"format_version": int(written_by)} if written_by > FORMAT_VERSION:
@@ -41,6 +42,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 class RunFolder:
+    """The folder at `path`, which one run holds while it writes there."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.parts = path, path / ".parts"
         self.ledger = path / ".ledger.sqlite"
@@ -85,25 +88,28 @@ class RunFolder:
 
     @property
     def finished(self) -> bool:
+        """Whether it holds a whole result."""
         return self.manifest.get("status") == FINISHED
 
     @property
     def attempt(self) -> str:
-        """The same until the run has come to an end. Shards from a user's code stand no longer."""
+        """An id that a resume keeps, and that changes once the run has come to an end."""
         return self.manifest.get("attempt", "")
 
     def note(self, **entries: Any) -> None:
+        """Add entries to the manifest, and write it."""
         self.manifest |= entries
         write_text(self.path / "manifest.json", json.dumps(self.manifest, indent=2))
 
     def finish(self) -> None:
+        """Mark the run as finished, and delete its shards."""
         self.note(status=FINISHED, files=self._sizes())
         shutil.rmtree(self.parts, ignore_errors=True)
         for leftover in self.path.glob(SCRATCH_FILES):
             leftover.unlink()
 
     def release_if_unused(self) -> None:
-        """A run that stopped before it stored anything must not keep its mended config out."""
+        """Give up the folder if nothing is stored, so that a mended config may use it."""
         if not any(self.parts.glob("*/*")) and len(list(self.path.glob("[!.]*"))) == 1:
             shutil.rmtree(self.parts, ignore_errors=True)
             (self.path / "manifest.json").unlink()

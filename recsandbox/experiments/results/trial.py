@@ -32,30 +32,36 @@ class Replicate:
     """The same recommender, answered by what the users really did."""
 
     def path(self, table: str, shard: range | None = None) -> Path:
+        """The file of a table, for one shard or for all agents."""
         span = "" if shard is None else f"{shard.start}-{shard.stop}."
         return self.folder / f"{span}{table}.arrow"
 
     def write(self, name: str, table: pa.Table, shard: range | None = None) -> None:
+        """Write one file, whole or not at all."""
         with replacing(self.path(name, shard)) as scratch:
             feather.write_feather(table, scratch, compression="uncompressed")
 
     def store(self, shard: range, tables: dict[str, pa.Table]) -> None:
+        """Write a shard's tables."""
         for name in tables:
             self.write(name, tables[name], shard)
 
     def read(self, table: str) -> Iterator[pa.Table]:
+        """Each shard's part of a table, if it has rows."""
         stored = (feather.read_table(self.path(table, shard)) for shard in self.shards)
         return (part for part in stored if len(part))
 
     @property
     def is_whole(self) -> bool:
+        """Whether every shard is stored."""
         return all(map(self.holds, self.shards))
 
     def holds(self, shard: range) -> bool:
+        """Whether all of a shard's tables are stored."""
         return all(self.has(table, shard) for table in PARQUET)
 
     def columns(self, table: str) -> set[str]:
-        """Those that any shard of the table has."""
+        """The columns that any shard has of a table; none if it has no rows."""
         files = (pa.ipc.open_file(pa.memory_map(str(self.path(table, s)))) for s in self.shards)
         return {name for file in files if file.num_record_batches for name in file.schema.names}
 
@@ -94,6 +100,8 @@ class Replicate:
 
 @dataclass(eq=False)
 class Trial:
+    """One `recommender` under one `condition`, with its results under each training seed."""
+
     recommender: str
     condition: str
     split: Split
@@ -135,6 +143,7 @@ class Trial:
 
     @cached_property
     def metrics(self) -> dict[str, Estimate]:
+        """Each metric's `Estimate` by name, with `value`, `low` and `high`."""
         return pooled([self._measure(replicate) for replicate in self.replicates])
 
     def _measure(self, replicate: Replicate) -> dict[str, Estimate]:

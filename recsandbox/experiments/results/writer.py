@@ -16,6 +16,7 @@ from recsandbox.support.storage import replacing
 
 
 def publish_trials(trials: Sequence[Trial], folder: Path) -> None:
+    """Write the trials' Parquet tables into `folder`."""
     for name in schema.PARQUET:
         _publish(name, trials, folder / f"{name}.parquet")
     if trials:
@@ -25,6 +26,7 @@ def publish_trials(trials: Sequence[Trial], folder: Path) -> None:
 
 
 def metrics_table(trials: Sequence[Trial]) -> pd.DataFrame:
+    """The trials' metrics, as metrics.csv holds them."""
     rows = [
         {"recommender": trial.recommender, "condition": trial.setting, "metric": name}
         | estimate.row()
@@ -35,6 +37,7 @@ def metrics_table(trials: Sequence[Trial]) -> pd.DataFrame:
 
 
 def unlisted_table(unlisted: Mapping[str, np.ndarray], log: Log) -> pd.DataFrame:
+    """The users that each rankings file misses, by their own ids."""
     return pd.concat(
         pd.DataFrame({"recommender": name, "user_id": log.user_ids[users]})
         for name, users in unlisted.items()
@@ -42,7 +45,7 @@ def unlisted_table(unlisted: Mapping[str, np.ndarray], log: Log) -> pd.DataFrame
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    """Write a table. Text that starts like a formula gets an apostrophe, so that no spreadsheet runs it."""
     text = table.select_dtypes(["object", "string"])
     safe = text.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
     with replacing(path) as scratch:

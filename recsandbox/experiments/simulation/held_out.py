@@ -25,6 +25,7 @@ class HeldOutResponses(Brain):
         self._ratings = np.append(future.rating, np.nan)
 
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
+        """Watch the items that the user has in `future`, with their real ratings."""
         did, rows = Reaction.blank(page), self.future.find(page.visitors.user[:, None], page.items)
         did.watched, did.rating = rows >= 0, self._ratings[rows]
         return did

@@ -14,6 +14,8 @@ RETRIES = 5
 
 
 class Cluster:
+    """A connection to the Ray cluster at `address`."""
+
     def __init__(self, address: str) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         try:
@@ -38,7 +40,7 @@ class Cluster:
         self._remote = ray.remote(max_retries=RETRIES)(_call)
 
     def share(self, value: Any) -> Any:
-        """Workers cannot import a user's files, so those modules travel by value."""
+        """Put a value where workers can get it. They cannot import a user's files, so those go by value."""
         for module in plugins.user_modules.values():
             self.ray.cloudpickle.register_pickle_by_value(module)
         try:
@@ -50,9 +52,11 @@ class Cluster:
             ) from None
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Start a call on a worker, and return its task."""
         return self._remote.remote(function, *arguments)
 
     def result(self, task: Any) -> Any:
+        """Wait for a task's value, or raise its error."""
         try:
             value = self.ray.get(task)
         except self.ray.exceptions.RayError as error:
@@ -64,7 +68,7 @@ class Cluster:
         return value
 
     def browse(self, job: Job, shards: list[range]) -> Iterator[tuple[range, ShardTables]]:
-        """Only a few shards wait at a time, so that results do not pile up in the cluster's memory."""
+        """Yield each shard with its tables. Few run at a time, so that results do not pile up."""
         shared, waiting = self.share(job), iter(shards)
         running: dict[Any, range] = {}
         while True:
@@ -79,6 +83,7 @@ class Cluster:
             yield running.pop(task), self.result(task)
 
     def close(self) -> None:
+        """Disconnect, unless the user made the connection."""
         if self._ours:
             self.ray.shutdown()
 

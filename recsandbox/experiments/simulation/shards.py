@@ -28,6 +28,7 @@ class Job:
     hook: Hook | None = None
 
     def browse(self, shard: range) -> ShardTables:
+        """Run one shard's agents to the end, and return its tables by name."""
         agents = np.arange(shard.start, shard.stop)
         users = self.population.users_of(agents)
         sessions = Sessions(agents, users, self.brain, self.session, self.display)

@@ -1,4 +1,4 @@
-"""One module a study. Each arranges the lab's trials and says what they show."""
+"""One module or package a study. Each arranges the lab's trials and says what they show."""
 
 import re
 
@@ -30,6 +30,7 @@ STUDIES = {
 
 
 def study_of(config: Config) -> Study:
+    """The config's study, made from its own section. Any other unknown section is refused."""
     study = plugins.find(config.study, "studies", STUDIES)
     if not (isinstance(study, type) and issubclass(study, Study)):
         raise ConfigError(f"study: {study!r} is not a study. Subclass recsandbox.Study.")

@@ -33,6 +33,7 @@ class Alignment(Study):
     """The values of m."""
 
     def conduct(self, lab: Lab) -> Findings:
+        """Show the mixed lists, and score the agents beside popularity."""
         popularity, sheet = (
             lab.split.train.popularity,
             EstimateTable("distractors", "ratio", "judge", "metric"),

@@ -36,6 +36,7 @@ class Audit(Study):
     """The policy that the dialogues' simulator was built under. By default the first in train."""
 
     def inputs(self) -> list[Path]:
+        """The recorded run and the dialogues."""
         return [*filter(None, [self.recorded]), *self._dialogues]
 
     @property
@@ -43,6 +44,7 @@ class Audit(Study):
         return [self.dialogues] if isinstance(self.dialogues, Path) else self.dialogues or []
 
     def conduct(self, lab: Lab) -> Findings:
+        """Run the checks that fit the data, and return the scorecard."""
         card, cautions = Scorecard(), list[str]()
         if self.dialogues:
             sections = [self._of_dialogues(lab, card)]

@@ -26,6 +26,7 @@ class Augmentation(Study):
     """Agents browse once. Each recommender is then retrained with some of the shown items added."""
 
     def conduct(self, lab: Lab) -> Findings:
+        """Retrain under each condition, and compare with the original."""
         conditions = ["viewed", "unviewed", "control"]
         levels, gains = (
             EstimateTable("recommender", "condition", "metric"),

@@ -11,7 +11,7 @@ from recsandbox.support.settings import Settings
 
 
 class Study(Settings):
-    """A study's fields are its section of the config, which has the study's name."""
+    """The base class of a study. Its fields are its section of the config, and `conduct` runs it."""
 
     def inputs(self) -> list[Path]:
         """Files and folders that it reads. A run with other contents there is another run."""
@@ -22,4 +22,5 @@ class Study(Settings):
         return []
 
     @abstractmethod
-    def conduct(self, lab: Lab) -> Findings: ...
+    def conduct(self, lab: Lab) -> Findings:
+        """Run trials through `lab`, and return what they show."""

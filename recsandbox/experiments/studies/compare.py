@@ -27,6 +27,7 @@ class Compare(Study):
     """The one metric that the verdict rests on: `n_like`, or `n_view` where there are no ratings."""
 
     def conduct(self, lab: Lab) -> Findings:
+        """Try every recommender, and compare each pair."""
         metric = primary_metric(lab, self.metric)
         trials = {trial.recommender: trial for trial in lab.try_all()}
         learned = not summary.too_thin(lab.mind.knowledge.log)
@@ -48,6 +49,7 @@ class Compare(Study):
 
 
 def primary_metric(lab: Lab, wanted: str | None = None) -> str:
+    """The metric that a verdict rests on: `wanted` if it can be had, or the default for the data."""
     rated = lab.split.scale is not None
     if wanted is None:
         return "n_like" if rated else "n_view"
@@ -63,6 +65,7 @@ def primary_metric(lab: Lab, wanted: str | None = None) -> str:
 
 
 def scoreboard(trials: Mapping[str, Trial], title: str = "Metrics") -> Section:
+    """A table and charts of every metric, for trials by label."""
     names = list(next(iter(trials.values())).metrics)
     if "n_like" in names:
         names.remove("n_view")

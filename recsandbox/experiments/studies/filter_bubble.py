@@ -35,6 +35,7 @@ class FilterBubble(Study):
     """The share of slots that the exploration remedy fills at random."""
 
     def conduct(self, lab: Lab) -> Findings:
+        """Run the loop, its controls and its remedies, and measure each round."""
         spec, levels = lab.config.recommenders[0], EstimateTable("condition", "round", "measure")
         blind = partial(sampling.as_many_as_watched, seed=lab.config.seed)
         plans = {

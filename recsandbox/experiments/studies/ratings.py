@@ -23,6 +23,7 @@ class Ratings(Study):
     """The most test items that each agent rates."""
 
     def conduct(self, lab: Lab) -> Findings:
+        """Have agents rate their users' test items, and score the errors."""
         scale, known = lab.split.scale, lab.mind.knowledge.log
         if scale is None:
             raise ConfigError(

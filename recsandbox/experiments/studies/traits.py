@@ -26,6 +26,7 @@ class Traits(Study):
     """Agents browse the first recommender. People are judged on those same pages."""
 
     def conduct(self, lab: Lab) -> Findings:
+        """Compare the tiers, and take out each part of an agent in turn."""
         origin = lab.simulate(lab.config.recommenders[0], offline=False)
         seeds = [_sides(lab, replicate.frame("impressions")) for replicate in origin.replicates]
         sheet, tests, sides = EstimateTable("trait", "who", "tier"), [], list(seeds[0])

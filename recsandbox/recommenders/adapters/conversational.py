@@ -27,6 +27,8 @@ class Talk(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """What `respond` may give for a talk: item ids, best first, and the `text` that goes with them."""
+
     items: Sequence[Any]
     text: str = ""
     evidence: Sequence[Any] = ()

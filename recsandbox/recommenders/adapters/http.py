@@ -17,6 +17,8 @@ from recsandbox.support.settings import Settings
 
 
 class Service:
+    """The `http` recommender, which posts each request to a URL."""
+
     class Options(Settings):
         url: Annotated[Url, BeforeValidator(Url.of_web)]
         """Where requests are posted."""
@@ -43,10 +45,12 @@ class Service:
             self.observe = lambda feedback: self._post("feedback", rows=_records(feedback))
 
     def fit(self, log: Log) -> None:
+        """Post the train rows, if the service wants them."""
         if self.options.send_train:
             self._post("fit", interactions=_records(log.interactions), items=_records(log.items))
 
     def recommend_many(self, user_ids: Sequence[Any], k: int, excludes: Sequence[set[Any]]) -> Any:
+        """The service's list of `k` ids for each user."""
         users = [
             {"user_id": u, "exclude": sorted(e)} for u, e in zip(user_ids, excludes, strict=True)
         ]

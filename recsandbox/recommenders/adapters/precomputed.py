@@ -27,6 +27,7 @@ class Rankings:
         return np.bincount(self._read(log)[0], minlength=log.shape[0]) > 0
 
     def fit(self, log: Log) -> None:
+        """Read the file, and match its ids to the log's."""
         users, items, ranks = self._read(log)
         order = np.lexsort((items, ranks))
         _, best = np.unique(
@@ -60,6 +61,7 @@ class Rankings:
         return users, items, ranks
 
     def score(self, user_ids: Sequence[Any]) -> np.ndarray:
+        """Minus each item's place in the user's list, and -inf for the rest."""
         places = self.places[self.user_ids.get_indexer(user_ids)].toarray()
         return np.where(places > 0, -places, -np.inf)
 

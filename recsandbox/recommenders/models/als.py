@@ -14,6 +14,8 @@ SEARCH_SWEEPS = 4
 
 
 class ALS(FactorModel):
+    """The `als` recommender: weighted matrix factorisation for implicit feedback."""
+
     class Options(FactorOptions):
         regularisation: PositiveFloat | None = None
         """By default the best of a few, on a slice held out of train."""
@@ -23,6 +25,7 @@ class ALS(FactorModel):
         """Sweeps over users and items."""
 
     def learn(self, log: Log) -> tuple[np.ndarray, np.ndarray]:
+        """Solve for the vectors, with the best of a few penalties unless one is given."""
         penalty = self.options.regularisation or self._search(Holdout(log))
         return self._solve(self._weighted(log), penalty, self.options.epochs)
 

@@ -14,6 +14,8 @@ from recsandbox.support.storage import Arrays, cached_arrays, code_digest, diges
 
 
 class FactorOptions(Settings):
+    """The options of every factor model."""
+
     dim: Annotated[int, Field(ge=1, le=1024)] = 64
     """The length of each vector."""
     recency: Annotated[float, Field(ge=0, le=20)] = 5
@@ -21,7 +23,7 @@ class FactorOptions(Settings):
 
 
 class FactorModel(ABC):
-    """Subclasses say how to learn the vectors. Caching and scoring are shared."""
+    """The base class of models that score by a dot product. Subclasses implement `learn`."""
 
     Options: ClassVar[type[Settings]]
 
@@ -34,6 +36,8 @@ class FactorModel(ABC):
         """User vectors and item vectors, whose dot product is the score."""
 
     def fit(self, log: Log) -> None:
+        """Learn the vectors, or take them from the cache."""
+
         def learned() -> Arrays:
             users, items = self.learn(log)
             return {"users": users, "items": items}
@@ -47,6 +51,7 @@ class FactorModel(ABC):
         self.items = on_grid(factors["items"], axis=None).T.copy()
 
     def score(self, user_ids: Sequence[Any]) -> np.ndarray:
+        """Users × items: the dot products."""
         return self.users[self.user_ids.get_indexer(user_ids)] @ self.items
 
 

@@ -23,6 +23,7 @@ class Random:
         self.seed = seed
 
     def fit(self, log: Log) -> None:
+        """Draw the noise that scores are read from."""
         # Each user reads their own window of one long strip of noise, far faster than drawing it.
         self.noise = draws.generator(self.seed, "random").random(_NOISE + log.shape[1], np.float32)
         self.starts = (
@@ -31,6 +32,7 @@ class Random:
         self.user_ids, self.width = log.user_ids, log.shape[1]
 
     def score(self, user_ids: Sequence[Any]) -> np.ndarray:
+        """Users × items: uniform noise, always the same for a user."""
         windows = sliding_window_view(self.noise, self.width)
         return windows[self.starts[self.user_ids.get_indexer(user_ids)]]
 
@@ -46,12 +48,14 @@ class Popular:
         self.head, self.shuffle = self.Options.parse(options).head, Random(seed)
 
     def fit(self, log: Log) -> None:
+        """Count each item's rows."""
         self.counts = log.popularity.astype(np.float32)
         if self.head:
             self.shuffle.fit(log)
             self.counts[np.argsort(-self.counts, kind="stable")[: self.head]] = np.inf
 
     def score(self, user_ids: Sequence[Any]) -> np.ndarray:
+        """Users × items: the counts, or noise for the `head`."""
         if self.head:
             tail = -1 / (1 + self.counts)
             return np.where(np.isinf(self.counts), self.shuffle.score(user_ids), tail)

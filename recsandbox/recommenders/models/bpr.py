@@ -24,15 +24,20 @@ REFERENCE_ROWS = 20
 
 
 class MF(TorchModel):
+    """The `mf` recommender: matrix factorisation with the BPR loss."""
+
     class Options(TrainingOptions):
         regularisation: PositiveFloat = 0.04
         """The penalty on long vectors. It is eased as the log gets denser."""
 
     def objective(self, log: Log) -> Objective:
+        """BPR on the plain vectors."""
         return _Ranking(log, self.options, layers=0)
 
 
 class LightGCN(TorchModel):
+    """The `lightgcn` recommender."""
+
     class Options(TrainingOptions):
         regularisation: PositiveFloat = 0.005
         """The penalty on long vectors. It is eased as the log gets denser."""
@@ -40,6 +45,7 @@ class LightGCN(TorchModel):
         """How many steps across the graph each vector is smoothed."""
 
     def objective(self, log: Log) -> Objective:
+        """BPR on vectors that are smoothed over the graph."""
         return _Ranking(log, self.options, self.options.layers)
 
 

@@ -14,8 +14,11 @@ DEPTH = 50
 
 
 class Holdout:
-    """It is the same under every training seed. Another slice would stop the training elsewhere,
-    and make two seeds of one model differ as much as two models do."""
+    """A tenth of each history, hidden from the `rest`.
+
+    It is the same under every training seed. Another slice would stop the training elsewhere, and
+    make two seeds of one model differ as much as two models do.
+    """
 
     def __init__(self, log: Log) -> None:
         self.rest, self.hidden = cut(log, (1 - SHARE, SHARE), log.precedes_held_out, 1)

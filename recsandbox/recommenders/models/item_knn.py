@@ -13,6 +13,8 @@ from recsandbox.support.settings import Settings
 
 
 class ItemKNN:
+    """The `itemknn` recommender, by cosine similarity."""
+
     class Options(Settings):
         neighbours: Annotated[int, Field(ge=1, le=2000)] = 100
         """How many similar items each item keeps."""
@@ -21,6 +23,7 @@ class ItemKNN:
         self.neighbours = self.Options.parse(options).neighbours
 
     def fit(self, log: Log) -> None:
+        """Find each item's nearest neighbours."""
         model = CosineRecommender(K=self.neighbours + 1)  # an item is its own nearest neighbour
         with warnings.catch_warnings(action="ignore"):  # implicit remarks on its own conversions
             model.fit(log.matrix.astype(float), show_progress=False)
@@ -29,5 +32,6 @@ class ItemKNN:
         self.tie_breaker = (1e-6 * log.popularity / log.popularity.max()).astype(np.float32)
 
     def score(self, user_ids: Sequence[Any]) -> np.ndarray:
+        """Users × items: each item's summed similarity to the user's history."""
         histories = self.histories[self.user_ids.get_indexer(user_ids)]
         return (histories @ self.similarity).toarray() + self.tie_breaker

@@ -31,12 +31,13 @@ def _answer_reply(picks: int, evidence: int) -> type[Reply]:
 
 
 class RetrievalAugmented:
-    """It uses the config's `llm`. Evidence is retrieved by ALS, steered by the plan."""
+    """The `llm` recommender, on the config's chat model. ALS retrieves its evidence."""
 
     def __init__(self, llm: Client) -> None:
         self.client, self.prompts = llm, Prompts(llm.settings.prompts)
 
     def fit(self, log: Log) -> None:
+        """Train the retriever."""
         retriever = ALS()
         retriever.fit(log)
         self.catalogue, self.retriever = (
@@ -45,6 +46,7 @@ class RetrievalAugmented:
         )
 
     def respond(self, talks: Sequence[Talk], k: int) -> list[Answer]:
+        """An answer with `k` items for each talk, from two calls: a plan and a choice."""
         genres = tuple(self.catalogue.genre_names)
         plans = self._ask(
             [self._question("plan", wish_reply(genres), talk, genres=genres) for talk in talks]

@@ -21,6 +21,8 @@ USERS_A_BATCH = 250
 
 
 class MultVAE(TorchModel):
+    """The `multvae` recommender: a variational autoencoder with a multinomial likelihood."""
+
     class Options(TrainingOptions):
         learning_rate: PositiveFloat = 0.01
         """Adam's step size."""
@@ -30,6 +32,7 @@ class MultVAE(TorchModel):
         """The weight of the KL term for a user of average activity."""
 
     def objective(self, log: Log) -> Objective:
+        """The autoencoder and its loss."""
         return _Autoencoder(log, self.options)
 
 

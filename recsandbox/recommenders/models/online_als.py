@@ -14,6 +14,8 @@ from recsandbox.recommenders.models.base import on_grid
 
 
 class Adaptive(ALS):
+    """The `adaptive` recommender."""
+
     class Options(ALS.Options):
         step: NonNegativeFloat = 0.2
         """How far one watch moves a vector, as a share of its length. 0 freezes the model."""
@@ -21,11 +23,13 @@ class Adaptive(ALS):
     learns_across_users = False
 
     def fit(self, log: Log) -> None:
+        """Train ALS, with no agent's vector moved yet."""
         super().fit(log)
         self.item_ids, self.directions = log.item_ids, linalg.unit_rows(self.items.T)
         self.moves: dict[int, np.ndarray] = {}
 
     def observe(self, feedback: pd.DataFrame) -> None:
+        """Move each agent's vector towards what it watched, and away from what it skipped."""
         # Only contrasts within a page count: watching everything says no more than watching nothing.
         usual = feedback.groupby("agent_id")["watched"].transform("mean")
         pulls = (feedback["watched"] - usual).to_numpy() * self.options.step
@@ -34,6 +38,7 @@ class Adaptive(ALS):
             self.moves[agent] = self.moves.get(agent, 0) + move
 
     def score(self, user_ids: Sequence[Any], agent_ids: Sequence[int] = ()) -> np.ndarray:
+        """Agents × items: the dot products with each agent's moved vector."""
         vectors = self.users[self.user_ids.get_indexer(user_ids)]
         if len(agent_ids):
             still = np.zeros(vectors.shape[1])

@@ -27,6 +27,8 @@ AVERAGED_STEPS = 24
 
 
 class TrainingOptions(FactorOptions):
+    """The options of every torch model."""
+
     epochs: PositiveInt | None = None
     """By default, until a slice held out of train stops improving."""
     learning_rate: PositiveFloat = 0.04
@@ -58,9 +60,11 @@ class Objective(torch.nn.Module):
         """The loss of each batch in one epoch."""
 
     @abstractmethod
-    def factors(self) -> tuple[torch.Tensor, torch.Tensor]: ...
+    def factors(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """The user vectors and the item vectors."""
 
     def tensor(self, array: np.ndarray, dtype: torch.dtype = torch.float32) -> torch.Tensor:
+        """An array as a tensor on the model's device."""
         return torch.tensor(array, dtype=dtype, device=next(self.parameters()).device)
 
 
@@ -71,10 +75,14 @@ def user_weights(log: Log) -> np.ndarray:
 
 
 class TorchModel(FactorModel):
+    """The base class of factor models that Adam trains. Subclasses give the `objective`."""
+
     @abstractmethod
-    def objective(self, log: Log) -> Objective: ...
+    def objective(self, log: Log) -> Objective:
+        """New parameters and their loss, sized for this log."""
 
     def learn(self, log: Log) -> tuple[np.ndarray, np.ndarray]:
+        """Train for the given epochs, or until the holdout stops improving."""
         with repeatable(self.seed), threadpool_limits(1, "blas"):
             trainer = _Trainer(self.objective(log).to(self.options.device), self.options)
             epochs = self.options.epochs

@@ -26,6 +26,8 @@ VARIETY = 0.5
 
 
 class CritiqueReranker:
+    """A conversational model that re-ranks `inner`'s items by critiques, with some `strength`."""
+
     def __init__(self, inner: ModelPolicy, strength: float = 1) -> None:
         self.inner, self.log, self.strength = inner, inner.log, strength
         catalogue = self.log.catalogue
@@ -42,10 +44,11 @@ class CritiqueReranker:
         self._starts: dict[tuple[Any, ...], tuple[np.ndarray, np.ndarray]] = {}
 
     def respond(self, talks: Sequence[Talk], k: int) -> list[Answer]:
+        """The best `k` ids for each talk."""
         return [Answer(self.inner.item_ids[self.best(talk, k)].tolist()) for talk in talks]
 
     def best(self, talk: Talk, k: int) -> np.ndarray:
-        """Rows of the catalogue."""
+        """The best `k` rows of the catalogue for one talk."""
         pool, asked = self._start(talk)
         merit = self.merit[: len(pool)] + self.strength * self.attributes[pool] @ (
             self._wishes(talk) + asked

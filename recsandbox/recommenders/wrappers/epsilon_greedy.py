@@ -16,6 +16,7 @@ class Explore(PolicyWrapper):
         self.capabilities = self.capabilities._replace(ranks_ahead=False, thread_safe=False)
 
     def start_round(self, number: int) -> None:
+        """Note the round, which its draws depend on."""
         self.round = number
         super().start_round(number)
 

@@ -21,6 +21,8 @@ Pair = tuple[Estimate, Estimate]
 
 @dataclass
 class Interventions:
+    """Experiments on `spec`. Each method returns the observational estimate, and the true effect."""
+
     lab: Lab
     spec: RecommenderSpec
     logged: Trial
@@ -109,5 +111,6 @@ def _over_seeds(trial: Trial, measure: Callable[[pd.DataFrame], Estimate]) -> Es
 
 
 def first_less_last(lab: Lab, shown: pd.DataFrame, page_size: int) -> Estimate:
+    """The watch rate of the first slot, less that of the last."""
     first, last = (shown[shown["slot"] == slot] for slot in (1, page_size))
     return lab.mean(first["watched"], first["user"]) - lab.mean(last["watched"], last["user"])

@@ -22,7 +22,7 @@ ORDERS = {"imposed": True, "free": False}
 
 
 class Causal(Study):
-    """With the first recommender."""
+    """Causal discovery on the first recommender's log, and interventions beside what that log suggests."""
 
     min_exposure: PositiveInt = 10
     """Items shown fewer times than this are left out of the graph."""
@@ -30,6 +30,7 @@ class Causal(Study):
     """Bootstrap resamples of the items."""
 
     def conduct(self, lab: Lab) -> Findings:
+        """Find the graph, and run each intervention."""
         scale, spec = lab.split.scale, lab.config.recommenders[0]
         if scale is None:
             raise ConfigError(

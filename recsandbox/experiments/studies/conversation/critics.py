@@ -22,10 +22,13 @@ class Critic(Protocol):
     def score(self, who: np.ndarray, items: np.ndarray) -> np.ndarray:
         """The probability of "yes" for each item; NaN where the critic could not say."""
 
-    def critique(self, who: np.ndarray, items: np.ndarray) -> Sequence[Critique | None]: ...
+    def critique(self, who: np.ndarray, items: np.ndarray) -> Sequence[Critique | None]:
+        """What each person wants changed about their row; None where the critic could not say."""
 
 
 class FittedCritic:
+    """A critic from fitted `chances`, for people × items."""
+
     def __init__(self, catalogue: Catalogue, chances: np.ndarray) -> None:
         self.catalogue, self.chances, self.wanted = (
             catalogue,
@@ -34,9 +37,11 @@ class FittedCritic:
         )
 
     def score(self, who: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """The fitted chance of each item."""
         return np.where(items >= 0, self.chances[who[:, None], items], np.nan)
 
     def critique(self, who: np.ndarray, items: np.ndarray) -> Sequence[Critique | None]:
+        """How each row differs from its person's likeliest items."""
         return contrast(self.catalogue, self.wanted[who], items)
 
 
@@ -48,7 +53,7 @@ class LLMCritic(ListCritic):
         self._chances: dict[tuple[int, int], float] = {}
 
     def score(self, who: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """Each item is asked about once, so that it has one score in every list."""
+        """The model's chance of "yes". Each item is asked about once, so it has one score in every list."""
         batches = []
         for person, row in zip(who.tolist(), items.tolist(), strict=True):
             new = [item for item in row if item >= 0 and (person, item) not in self._chances]

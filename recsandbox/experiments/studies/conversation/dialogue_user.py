@@ -16,7 +16,7 @@ NEGATIVES = 30
 
 
 class DialogueUser(NamedTuple):
-    """All that was said before some turn. It holds nothing of that turn."""
+    """A person as known from all that was said before some turn."""
 
     transcript: str
     words: str
@@ -30,7 +30,7 @@ class DialogueUser(NamedTuple):
 
 
 class DialogueStats(NamedTuple):
-    """What other people's dialogues teach."""
+    """Counts from other people's dialogues."""
 
     together: sparse.csr_matrix
     """Dialogues × items mentioned."""
@@ -91,6 +91,7 @@ def critic(
     log: Log,
     training: Sequence[tuple[np.ndarray, np.ndarray]],
 ) -> FittedCritic:
+    """A critic for `people`, from a logistic regression on the `training` examples."""
     inputs, labels = map(np.concatenate, zip(*training, strict=True))
     model = LogisticRegression(max_iter=500).fit(inputs.astype(float), labels)
     odds = [

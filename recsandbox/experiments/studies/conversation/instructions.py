@@ -13,6 +13,7 @@ class Instructions(Study):
     """The first recommender: following instructions, ignoring them, and only pretending to listen."""
 
     def conduct(self, lab: Lab) -> Findings:
+        """Run the three variants, and compare them by user."""
         spec = lab.config.recommenders[0]
         if spec.converses:
             raise ConfigError(

@@ -31,9 +31,11 @@ class Interactive(Study):
     """Real people's dialogues, ReDial or CRSArena-Dial, to audit the transcripts against."""
 
     def inputs(self) -> list[Path]:
+        """The real dialogues, if any."""
         return [self.people] if self.people else []
 
     def conduct(self, lab: Lab) -> Findings:
+        """Let agents converse with each recommender, and with it deaf as a control."""
         talking = lab.vary("conversing", {"session.critiques": "always"})
         silent = lab.vary("not listening", {"session.critiques": "never"})
         sheet, trials = EstimateTable("recommender", "condition", "measure"), []

@@ -43,7 +43,7 @@ FEWEST_PARTICIPANTS = 10
 
 
 class Conversation(Study):
-    """On real dialogues, with the first recommender. `data` gives the catalogue and tastes."""
+    """GRSU's search on real dialogues, with the first recommender. `data` gives the catalogue and tastes."""
 
     dialogues: Path
     """ReDial or INSPIRED: a file or a folder."""
@@ -52,9 +52,11 @@ class Conversation(Study):
     search: SearchSettings = SearchSettings()
 
     def inputs(self) -> list[Path]:
+        """The dialogues."""
         return [self.dialogues]
 
     def conduct(self, lab: Lab) -> Findings:
+        """Rank each target under each condition, fold by fold."""
         log, coverage = lab.split.train, Coverage()
         turns = list(target_turns(read_dialogues(lab.config.path(self.dialogues)), log, coverage))
         if len({turn.dialogue.participant for turn in turns}) < FEWEST_PARTICIPANTS:

@@ -12,7 +12,7 @@ _ARTICLES = "the|a|an|la|le|les|el|il|das|der|die"
 
 
 class TitleIndex:
-    """ "The Matrix (1999)" and "Matrix, The (1999)" are one film. A remake is another."""
+    """Items by title. "The Matrix (1999)" and "Matrix, The (1999)" are one film; a remake is another."""
 
     def __init__(self, catalogue: Catalogue, popularity: np.ndarray) -> None:
         self.years = catalogue.years
@@ -22,6 +22,7 @@ class TitleIndex:
                 self.items[name].append(item)
 
     def find(self, title: str) -> int | None:
+        """The row of the most popular item with this title and about its year, or None."""
         year = re.search(r"\((\d{4})\)", title)
         namesakes = self.items.get(_names(title)[0], [])
         return next(

@@ -23,6 +23,8 @@ TRANSCRIPT_LENGTH = 1500
 
 @dataclass(eq=False)
 class TargetTurn:
+    """A turn at which the recommender named new items, the `targets`."""
+
     dialogue: Dialogue
     person: DialogueUser
     targets: list[int]
@@ -30,6 +32,8 @@ class TargetTurn:
 
 @dataclass
 class Coverage:
+    """How many new titles recommenders named, and how many of those the catalogue has."""
+
     named: int = 0
     matched: int = 0
 
@@ -37,6 +41,7 @@ class Coverage:
 def target_turns(
     dialogues: Sequence[Dialogue], log: Log, coverage: Coverage
 ) -> Iterator[TargetTurn]:
+    """Every target turn of the dialogues. Titles are counted into `coverage`."""
     index = TitleIndex(log.catalogue, log.popularity)
     for dialogue in dialogues:
         named: dict[str, int | None] = {}
@@ -74,11 +79,14 @@ def target_turns(
 
 @dataclass
 class Fold:
+    """The turns of some participants to score, and others' turns to learn from."""
+
     held_out: list[TargetTurn]
     training: list[TargetTurn]
     """From dialogues in which no held-out participant took part, on either side."""
 
     def stats(self, log: Log) -> DialogueStats:
+        """The counts of the training dialogues."""
         last = {id(turn.dialogue): turn for turn in self.training}.values()
         lists = [[*turn.person.mentioned, *turn.targets] for turn in last]
         suggested = _matrix([turn.targets for turn in self.training], log.shape[1])
@@ -102,7 +110,7 @@ class Fold:
         )
 
     def critic(self, log: Log, seed: int) -> FittedCritic:
-        """Its weights are learned on inner folds, so that no example's features have seen its answer."""
+        """A critic for the held-out people, fitted on inner folds so that no answer leaks."""
         rng, training = draws.generator(seed, "strangers"), []
         for inner in folds(self.training, seed + 1):
             stats = inner.stats(log)
@@ -116,6 +124,7 @@ class Fold:
 
 
 def folds(turns: Sequence[TargetTurn], seed: int) -> Iterator[Fold]:
+    """The turns, in folds by participant."""
     people = pd.Index(sorted({turn.dialogue.participant for turn in turns}))
     order = people[np.argsort(draws.mix(draws.stream(seed, "folds"), draws.id_keys(people)))]
     for number in range(min(FOLDS, len(people))):

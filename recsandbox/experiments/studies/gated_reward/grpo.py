@@ -25,10 +25,12 @@ class PagePolicy(torch.nn.Module):
 
     @torch.no_grad()
     def draw(self, requests: np.ndarray) -> torch.Tensor:
+        """A page of candidates for each request."""
         scores = self.scorer(self.features[requests])[..., 0]
         return (scores - torch.empty_like(scores).exponential_().log()).topk(self.page_size).indices
 
     def log_chance(self, requests: np.ndarray, pages: torch.Tensor) -> torch.Tensor:
+        """The log-probability of drawing each of these pages."""
         scores, total = self.scorer(self.features[requests])[..., 0], torch.zeros(len(pages))
         for pick in pages.T[..., None]:
             total = total + scores.log_softmax(dim=1).gather(1, pick)[:, 0]

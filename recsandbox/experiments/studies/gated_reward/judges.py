@@ -47,9 +47,11 @@ class JudgeSpec(Settings):
         return self
 
     def function(self, config: Config) -> Any:
+        """The function that `use` names."""
         return plugins.find(plugins.resolve_path(self.use, config.path(Path())), "judges", {})
 
     def build(self, lab: Lab) -> Judge:
+        """The judge that this entry describes."""
         if self.ask:
             score = asking(self.ask, lab.llm(), lab.split.train)
         else:
@@ -92,7 +94,7 @@ def asking(question: str, client: Client, log: Log) -> Callable[[Sequence[Case]]
 
 
 def agreement(stack: Stack, path: Path) -> pd.DataFrame:
-    """Each line of the file is a case, with `labels` that say 1 (good) or 0 for some judges."""
+    """Each judge's accuracy and AUC against a JSON Lines file of cases, whose `labels` are 1 (good) or 0."""
     cases, labels = [], []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         try:

@@ -42,12 +42,15 @@ class GatedReward(Study):
     """A JSON Lines file of labelled cases to score the judges against."""
 
     def inputs(self) -> list[Path]:
+        """The labelled cases, if any."""
         return [self.labels] if self.labels else []
 
     def users_code(self, config: Config) -> list[Any]:
+        """The user's own judges."""
         return [spec.function(config) for spec in self.judges if spec.use]
 
     def conduct(self, lab: Lab) -> Findings:
+        """Train policies under both rewards, and score them on other users."""
         stack = Stack(lab.split.train, self.blocklist, [spec.build(lab) for spec in self.judges])
         sections = [_agreement(lab, stack, lab.config.path(self.labels))] if self.labels else []
         task, sheet = _Task(lab, stack), EstimateTable("reward", "measure")
