@@ -52,7 +52,7 @@ def like(split, users, seed=0):
     counts = np.minimum(real.activity[model], 60)
     user = np.repeat(np.arange(users), counts)
     rows = real.starts[model[user]] + rng.integers(real.activity[model[user]])
-    log = real.interactions.iloc[rows].assign(user_id=user)
+    log = real.interactions.sort_values(["user_id", "item_id"]).iloc[rows].assign(user_id=user)
     return log.drop_duplicates(["user_id", "item_id"]), real.items
 
 

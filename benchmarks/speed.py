@@ -15,7 +15,8 @@ import yaml
 
 import recsandbox
 from benchmarks import generate
-from recsandbox.data.loading import DataSettings, load
+from recsandbox.data.loading import load
+from recsandbox.data.settings import DataSettings
 from recsandbox.experiments.evaluation import metrics
 from recsandbox.recommenders.policy import Request
 from recsandbox.recommenders.spec import RecommenderSpec

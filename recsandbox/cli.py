@@ -1,6 +1,8 @@
 """The `recsandbox` command. Imports wait until a command runs, so that --help is instant."""
 
+import json
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -91,13 +93,24 @@ def reproduce(
 
 
 @app.command()
-def inspect(data: Data, overrides: Set = None) -> None:
+def inspect(
+    data: Data,
+    overrides: Set = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print its counts and columns as JSON.")
+    ] = False,
+) -> None:
     """Show how a data set is read, and what is dropped and why."""
     from recsandbox.data.loading import load
     from recsandbox.data.summary import describe
 
     config = _config_for(data, overrides)
-    _say("\n".join(describe(load(config.data, config.seed))))
+    split = load(config.data, config.seed)
+    _say(
+        json.dumps(asdict(split.reading), indent=2, default=str)
+        if as_json
+        else "\n".join(describe(split))
+    )
 
 
 @app.command()

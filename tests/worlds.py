@@ -11,7 +11,8 @@ import pytest
 from recsandbox.agents.brains.base import AgentContext
 from recsandbox.agents.brains.fitted import FittedBrain
 from recsandbox.agents.settings import AgentSettings, Assumptions
-from recsandbox.data.loading import DataSettings, load
+from recsandbox.data.loading import load
+from recsandbox.data.settings import DataSettings
 from recsandbox.environments.session import Sessions
 from recsandbox.environments.settings import SessionSettings
 from recsandbox.support.storage import cache_folder

@@ -9,7 +9,9 @@ import pandas as pd
 from scipy import sparse
 
 from recsandbox.data.catalogue import Catalogue
+from recsandbox.data.events import Events
 from recsandbox.support import draws
+from recsandbox.support.errors import DataError
 from recsandbox.support.storage import digest
 
 
@@ -28,6 +30,10 @@ class Log:
     """NaN where there is none."""
     precedes_held_out: bool = False
     """Whether the rows to be predicted come later than these, as under a split by time."""
+    liked_above: float | None = None
+    """Higher ratings count as liked. None if the data says nothing of liking."""
+    sources: tuple[Events, ...] = ()
+    """The events that its pairs come from, if those say more than the pairs do."""
 
     def __len__(self) -> int:
         return len(self.user)
@@ -37,7 +43,22 @@ class Log:
 
     @cached_property
     def interactions(self) -> pd.DataFrame:
-        """A DataFrame of user_id and item_id, with rating and timestamp where the data has them."""
+        """A DataFrame in time order: user_id, item_id, and rating and timestamp if the data has them."""
+        return _in_time_order(self._frame())
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        """A DataFrame in time order of every event, with skips, repeats and the file's other columns."""
+        added = np.ones(len(self), bool)
+        for source in self.sources:
+            rows = self.find(source.user[source.watched], source.item[source.watched])
+            added[rows[rows >= 0]] = False
+        frames = [source.frame() for source in self.sources]
+        if added.any() or not frames:
+            frames.append(self.take(added)._frame().assign(watched=True))
+        return _in_time_order(pd.concat(frames))
+
+    def _frame(self) -> pd.DataFrame:
         columns = {"user_id": self.user_ids[self.user], "item_id": self.item_ids[self.item]}
         for name, values in (("rating", self.rating), ("timestamp", self.time)):
             if not np.isnan(values).all():
@@ -46,7 +67,7 @@ class Log:
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        """A DataFrame of item_id, title, genres and description. Batch scores follow its order."""
+        """A DataFrame of item_id, title, genres, description and the rest. Scores follow its order."""
         return self.catalogue.table.copy()
 
     @property
@@ -127,7 +148,17 @@ class Log:
     def take(self, rows: np.ndarray) -> Self:
         """The log of the rows that a mask, or ascending positions, select."""
         user, item, rating, time = (column[rows] for column in self._columns)
-        return replace(self, user=user, item=item, rating=rating, time=time)
+        return replace(self, user=user, item=item, rating=rating, time=time, sources=())
+
+    def copy(self) -> Self:
+        """The same log, with arrays of its own."""
+        return replace(self.take(np.arange(len(self))), sources=self.sources)
+
+    def liked(self) -> Self:
+        """The log of the liked rows."""
+        if self.liked_above is None:
+            raise DataError("liked_only needs ratings or likes, and the log has none. Remove it.")
+        return self.take(self.rating > self.liked_above)
 
     def concat(
         self, user: np.ndarray, item: np.ndarray, rating: np.ndarray, time: np.ndarray
@@ -136,14 +167,15 @@ class Log:
         added = (user.astype(np.int32), item.astype(np.int32), rating, time)
         user, item, rating, time = map(np.concatenate, zip(self._columns, added, strict=True))
         _, first = np.unique(user.astype(np.int64) * self.shape[1] + item, return_index=True)
-        return replace(self, user=user, item=item, rating=rating, time=time).take(first)
+        whole = replace(self, user=user, item=item, rating=rating, time=time).take(first)
+        return replace(whole, sources=self.sources)
 
     def concat_latest(self, user: np.ndarray, item: np.ndarray, rating: np.ndarray) -> Self:
         """This log with more rows, dated after all that it has."""
         return self.concat(user, item, rating, np.full(len(user), self.time.max() + 1))
 
     def __add__(self, other: "Log") -> Self:
-        return self.concat(*other._columns)
+        return replace(self.concat(*other._columns), sources=self.sources + other.sources)
 
     @property
     def _columns(self) -> tuple[np.ndarray, ...]:
@@ -177,7 +209,13 @@ class Log:
     def digest(self) -> str:
         """A hash of its contents."""
         ids = draws.id_keys(self.user_ids), self.catalogue.digest
-        return digest(*self._columns, *ids, self.precedes_held_out)
+        sources = (source.digest for source in self.sources)
+        return digest(*self._columns, *ids, self.precedes_held_out, *sources)
+
+
+def _in_time_order(rows: pd.DataFrame) -> pd.DataFrame:
+    keys = [key for key in ("timestamp", "user_id", "position", "item_id") if key in rows]
+    return rows.sort_values(keys, kind="stable", ignore_index=True)
 
 
 def mean_by(groups: np.ndarray, values: np.ndarray, size: int, prior: float = 0) -> np.ndarray:

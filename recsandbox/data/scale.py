@@ -4,9 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
-
-from recsandbox.support.errors import DataError
 
 MOST_LEVELS = 12
 
@@ -53,20 +50,3 @@ class Scale:
     def level_of(self, ratings: np.ndarray) -> np.ndarray:
         """The position of the level nearest to each rating."""
         return np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, ratings)
-
-
-def refuse_placeholders(ratings: np.ndarray) -> None:
-    """Raise DataError for a rare -1 or 99 among stars, which may mean "not rated"."""
-    counts = pd.Series(ratings).value_counts(normalize=True).sort_index()
-    if not 4 <= len(counts) <= 2 * MOST_LEVELS:
-        return
-    levels = counts.index
-    for level, apart in (
-        (levels[0], levels[0] < 0 <= levels[1]),
-        (levels[-1], levels[-1] > 3 * levels[-2] > 0),
-    ):
-        if apart and counts[level] < 0.05:
-            raise DataError(
-                f"A few ratings are {level:g}, apart from all the rest. If that means 'not "
-                "rated', empty those cells. If it is a real rating, set data.liked_above."
-            )

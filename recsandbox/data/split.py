@@ -1,10 +1,12 @@
 """Cutting each user's history into what the platform, the agents and nobody may see."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from recsandbox.data.log import Log
 from recsandbox.data.scale import Scale
@@ -30,6 +32,24 @@ class Knowledge:
     """Ratings of items that were assigned at random, not chosen."""
 
 
+@dataclass
+class Reading:
+    """How a log was understood, and what it held before it was split. Its history is not counted."""
+
+    kind: Literal["choices", "impressions"]
+    rows: int
+    users: int
+    items: int
+    columns: dict[str, str | int]
+    """The user's name, or the position, of the column in each role."""
+    unused: list[str | int]
+    watched_share: float
+    liked_share: float | None
+    """Of the rated rows or, with no ratings, of the watched ones."""
+    events: dict[str, str]
+    """What each type of event means."""
+
+
 @dataclass(eq=False)
 class Split:
     """A data set cut into train, valid and test, with how it was cut."""
@@ -43,6 +63,11 @@ class Split:
     random_sample: Log
     test_is_random: bool
     """Whether people were assigned their test items at random, as in Coat."""
+    method: str
+    """The value of `data.split` that cut it, or `given` for ready-made parts."""
+    reading: Reading
+    users: pd.DataFrame | None = None
+    """The table in `data.users`, by user id. No agent or recommender sees it."""
     notes: list[str] = field(default_factory=list)
     """How the data was read, and what was dropped and why."""
 
@@ -67,26 +92,26 @@ class Split:
         """Valid and test together."""
         return self.valid + self.test
 
-    @property
-    def cold_share(self) -> float:
-        """The share of `test` whose item has no `train` row."""
-        return float((self.train.popularity[self.test.item] == 0).sum() / max(len(self.test), 1))
-
     @cached_property
     def digest(self) -> str:
         """A hash of all its parts."""
-        return digest(
-            *(part.digest for part in (self.train, self.valid, self.test, self.random_sample))
-        )
+        parts = [part.digest for part in (self.train, self.valid, self.test, self.random_sample)]
+        return digest(*parts, *([] if self.users is None else [self.users.to_csv()]))
 
 
 def cut(log: Log, shares: tuple[float, ...], by_time: bool, seed: int) -> list[Log]:
     """Cut each user's rows into consecutive parts. The first part keeps at least one row."""
+    part = parts_of_rows(log, shares, by_time, seed)
+    return [log.take(part == number) for number in range(len(shares))]
+
+
+def parts_of_rows(log: Log, shares: Sequence[float], by_time: bool, seed: int) -> np.ndarray:
+    """The number of the part that `cut` puts each row in."""
     places, sizes = log.rank_within_user(by_time, seed), log.activity[log.user]
-    part = np.zeros(len(log), dtype=int)
+    part = np.zeros(len(log), dtype=np.int8)
     for end in np.cumsum(shares)[:-1]:
         part += places >= np.maximum(np.floor(end * sizes + 0.5), 1)
-    return [log.take(part == number) for number in range(len(shares))]
+    return part
 
 
 def follows_in_time(earlier: Log, later: Log) -> bool:

@@ -7,6 +7,14 @@ from recsandbox.data.log import Log
 from recsandbox.data.split import Split
 
 FEWEST_USERS, FEWEST_ROWS_EACH, FEWEST_USERS_AN_ITEM = 50, 5, 3
+METHODS = {
+    "time": "by time within each user's history",
+    "global": "by time, at the same cut-offs for everyone",
+    "last": "by time, holding out each user's last events",
+    "random": "at random",
+    "paper": "at random, by the paper's protocol",
+    "given": "as given",
+}
 
 
 def too_thin(known: Log) -> str | None:
@@ -23,38 +31,72 @@ def too_thin(known: Log) -> str | None:
     )
 
 
+def kind_of_log(split: Split) -> str:
+    """What kind of log it is, in a sentence."""
+    reading = split.reading
+    if reading.kind == "choices":
+        return f"This is a choice log: each of its {reading.rows:,} rows is something that a user chose."
+    return (
+        f"This is an impression log: {reading.watched_share:.1%} of its {reading.rows:,} rows were "
+        "watched, and the rest were skipped. Only the watched ones count as choices."
+    )
+
+
+def how_split(split: Split) -> str:
+    """How the log was cut and into what, with the users and items that train does not have."""
+    train, test = split.train, split.test
+    new_users, new_items = (split.past.activity[test.user] == 0, train.popularity[test.item] == 0)
+    counts = [
+        len(np.unique(rows[new])) for rows, new in ((test.user, new_users), (test.item, new_items))
+    ]
+    return (
+        f"{METHODS[split.method]}, into {len(train):,} train, {len(split.valid):,} valid and "
+        f"{len(test):,} test rows. Test has {counts[0]:,} new users, with "
+        f"{new_users.sum() / max(len(test), 1):.1%} of its rows, and {counts[1]:,} items that have "
+        f"no train row, with {new_items.sum() / max(len(test), 1):.1%}."
+    )
+
+
+def liking(split: Split) -> str:
+    """What the ratings are, and what counts as liked."""
+    scale, share = split.scale, split.reading.liked_share
+    if scale is None:
+        return "absent or all the same, so n_like, p_like, mean_rating are left out"
+    if scale.levels.tolist() == [0, 1]:
+        return f"1 for liked and 0 for not; {share:.1%} are liked"
+    mean = np.nanmean(
+        np.concatenate([part.rating for part in (split.train, split.valid, split.test)])
+    )
+    return f"{scale.low:g} to {scale.high:g}, mean {mean:.3f}; above {scale.liked_above:g} is liked"
+
+
 def describe(split: Split) -> list[str]:
     """The lines that `recsandbox inspect` prints."""
-    train, scale, whole = split.train, split.scale, split.train + split.held_out
+    train, whole = split.train, split.train + split.held_out
     genres = train.catalogue.genre_names
     times = (
         f"from {_moment(whole.time.min())} to {_moment(whole.time.max())}"
         if whole.has_times
         else "none"
     )
-    ratings = (
-        f"{scale.low:g} to {scale.high:g}, mean {np.nanmean(whole.rating):.3f}; "
-        f"above {scale.liked_above:g} is liked"
-        if scale
-        else "none, or all the same, so metrics of liking and the conformity trait are left out"
-    )
     return [
         *split.notes,
+        kind_of_log(split),
         f"Rows: {len(whole):,}; {np.median(whole.activity):g} for the median user",
         f"Users: {train.shape[0]:,}, such as {train.user_ids[:3].tolist()}",
         f"Items: {train.shape[1]:,}, such as {train.item_ids[:3].tolist()}: "
         f"titled {train.catalogue.titles[:3]}",
-        f"Ratings: {ratings}",
+        f"Ratings: {liking(split)}",
         f"Times: {times}",
         f"Genres: {len(genres)}, such as {genres[:5]}"
         if genres
         else "Genres: none, so diversity is left out",
-        f"Split: {'by time' if split.by_time else 'at random'}, into {len(train):,} train, "
-        f"{len(split.valid):,} valid and {len(split.test):,} test rows",
+        f"Split: {how_split(split)}",
         *filter(None, [too_thin(split.past)]),
     ]
 
 
 def _moment(time: float) -> str:
     """Only the order of times matters, so a number that is no plausible date is shown as it is."""
+    time = time / 1000 if 1e11 < time < 5e12 else time
     return f"{pd.Timestamp(time, unit='s'):%Y-%m-%d %H:%M}" if 1e8 < time < 5e9 else f"{time:.14g}"

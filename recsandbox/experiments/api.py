@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recsandbox.agents.population import Population, held_out_users
-from recsandbox.data.loading import DataSettings, load
+from recsandbox.data.loading import load
+from recsandbox.data.settings import DataSettings
 from recsandbox.environments.gym.episodes import Episodes
 from recsandbox.environments.rewards.basic import Reward, reward_of
 from recsandbox.experiments.config.loading import Source, read_config

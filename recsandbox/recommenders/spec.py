@@ -214,7 +214,7 @@ class RecommenderSpec(Settings):
             )
         if hasattr(model, "fit"):
             with calling(self.name, "fit"):
-                model.fit(log.take(np.arange(len(log))))  # a copy that it is free to change
+                model.fit(log.copy())  # which it is free to change
         return model
 
     def policy(self, model: Any, log: Log, seed: int) -> Policy:

@@ -1,136 +1,176 @@
-"""From tables to logs over one catalogue, with a note for everything that is dropped."""
+"""From tables to events over one catalogue, with a note for everything that is dropped."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from recsandbox.data.catalogue import Catalogue
-from recsandbox.data.log import Log
+from recsandbox.data.events import Events
 from recsandbox.data.readers import parsing
-from recsandbox.data.readers.detect import RawTables
+from recsandbox.data.readers.detect import IDS, RawTables
+from recsandbox.data.readers.outcomes import meanings, outcomes
+from recsandbox.data.readers.roles import ROLES
+from recsandbox.data.readers.side_tables import describe_items
 from recsandbox.support.errors import DataError
 
+NUMBERS = ("rating", "position", "value", "propensity")
 
-def build_logs(
-    tables: RawTables, noun: str | None, date_format: str | None, notes: list[str]
-) -> dict[str, Log]:
-    """One log for each table. Users are those of the first; items are those of any."""
+
+def build_events(
+    tables: RawTables,
+    noun: str | None,
+    date_format: str | None,
+    stated: Mapping[str, str],
+    notes: list[str],
+) -> tuple[dict[str, Events], dict[str, str]]:
+    """The events of each table, and what each type of event means. `stated` is `data.events`."""
     parts = {part: _with_ids(table, notes) for part, table in tables.logs.items()}
     first = next(iter(parts.values()))
     if first.empty:
         raise DataError(f"{first.attrs['name']} has no row with both a user and an item.")
     items = None if tables.items is None else _with_ids(tables.items, notes)
-    listed = [] if items is None else [items["item_id"]]
-    cells = pd.concat([*(table["item_id"] for table in parts.values()), *listed])
-    item_rows, item_ids = parsing.encode_ids(cells, "item_id" in first.attrs["text_ids"])
-    first_users, user_ids = parsing.encode_ids(
-        first["user_id"], "user_id" in first.attrs["text_ids"]
+    users, user_ids = _encode("user_id", [*parts.values()], first)
+    item_rows, item_ids = _encode(
+        "item_id", [*parts.values(), *[items] * (items is not None)], first
     )
-    catalogue = Catalogue(_describe(item_ids, items, notes), noun or _noun(tables))
-    if items is not None and not np.isin(item_rows[-len(items) :], item_rows[: len(first)]).any():
-        raise DataError(
-            f"No id in {items.attrs['name']} appears in {first.attrs['name']}, which has ids such "
-            f"as '{first['item_id'].iloc[0]}'. Spell the ids alike, or fix data.columns.item_id."
+    if items is not None:
+        _require_shared("item_id", items, item_rows[-1], first, np.concatenate(item_rows[:-1]))
+    if "history" in parts:
+        _require_shared("user_id", parts["history"], users[-1], first, users[0])
+    catalogue = Catalogue(describe_items(item_ids, items, notes), noun or _noun(tables))
+    meant = {kind: m for table in parts.values() for kind, m in meanings(table, stated).items()}
+    events = {}
+    for (part, table), time, user, item in zip(
+        parts.items(), _times(parts, date_format, notes), users, item_rows, strict=False
+    ):
+        watched, liked = outcomes(table, meant)
+        known = {"watched": watched == 1, "liked": liked, "timestamp": time}
+        cells = {name: values for name, values in known.items() if values is not None}
+        cells |= _other_columns(table)
+        events[part] = Events(user_ids, catalogue, user, item, pd.DataFrame(cells, copy=False))
+        if left_out := np.isnan(watched).sum():
+            notes.append(
+                f"Dropped {left_out:,} rows of {table.attrs['name']} whose type is ignored or outcome blank."
+            )
+            events[part] = events[part].take(~np.isnan(watched))
+    if meant:
+        notes.append(
+            "Types of event: " + ", ".join(f"'{k}' is {m}" for k, m in meant.items()) + "."
         )
-    logs, start = {}, 0
-    for part, table in parts.items():
-        users = first_users if table is first else parsing.find_ids(table["user_id"], user_ids)
-        rating, time = _measures(table, date_format)
-        rows = item_rows[start : start + len(table)]
-        log = Log(user_ids, catalogue, users.astype(np.int32), rows, rating, time)
-        logs[part] = _tidy(log, table.attrs["name"], notes)
-        start += len(table)
-    return logs
-
-
-def drop(log: Log, unwanted: np.ndarray, why: str, notes: list[str]) -> Log:
-    """The log without its `unwanted` rows. A line on how many and `why` is added to `notes`."""
-    if not unwanted.any():
-        return log
-    notes.append(f"Dropped {unwanted.sum():,} rows {why}.")
-    return log.take(~unwanted)
+    return events, meant
 
 
 def _with_ids(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """The rows that have their ids, as categories of text."""
     name, read_from = table.attrs["name"], table.attrs["read_from"]
     sources = ", ".join(
-        ours if ours == theirs else f"{ours} from '{theirs}'" for ours, theirs in read_from.items()
+        ours
+        if ours == theirs
+        else f"{ours} from column {theirs}"
+        if isinstance(theirs, int)
+        else f"{ours} from '{theirs}'"
+        for ours, theirs in read_from.items()
     )
-    ids = {column: parsing.as_ids(table[column]) for column in read_from if column.endswith("_id")}
-    blank = np.array([cells == "" for cells in ids.values()])
-    repeated_header = np.array([ids[column] == read_from[column] for column in ids]).all(axis=0)
-    kept = table.assign(**ids)[~blank.any(axis=0) & ~repeated_header]
+    keys = [key for key in IDS if key in read_from]
+    if all(isinstance(table[key].dtype, pd.StringDtype) for key in keys):
+        headers = np.all([table[key].str.strip() == read_from[key] for key in keys], axis=0)
+        table = table[~headers].reset_index(drop=True) if headers.any() else table
+    ids = {key: _ids(table[key]) for key in keys}
+    blank = np.array([cells.isna() for cells in ids.values()])
+    kept = table.assign(**ids)
+    kept = kept[~blank.any(axis=0)].reset_index(drop=True) if blank.any() else kept
     notes.append(f"Read {len(kept):,} rows from {name}: {sources}.")
     if half_blank := (blank.any(axis=0) & ~blank.all(axis=0)).sum():
         notes.append(f"Dropped {half_blank:,} rows of {name} that lack a user or an item.")
     return kept
 
 
-def _measures(table: pd.DataFrame, date_format: str | None) -> tuple[np.ndarray, np.ndarray]:
-    name = table.attrs["name"]
-    rating = time = np.full(len(table), np.nan)
-    if "rating" in table:
-        rating = parsing.as_numbers(table["rating"], f"{name}, rating column")
-    if "timestamp" in table:
-        time = parsing.as_times(table["timestamp"], f"{name}, time column", date_format)
-    return rating, time
+def _ids(cells: pd.Series) -> pd.Categorical:
+    """Ids as text. A blank and a code such as `NA` are missing."""
+    codes, distinct = pd.factorize(cells)
+    text = parsing.as_text(pd.Series(distinct))
+    blank, coded = text == "", text.str.lower().isin(parsing.BLANKS)
+    if (coded & ~blank).any() and (others := ~coded & ~blank).any():
+        # NA is an id like any other unless it stands out: among numbers, or as the commonest.
+        counts = np.bincount(codes[codes >= 0])
+        among_numbers = text[others].str.fullmatch(r"-?\d+(\.0)?").all() and others.sum() > 20
+        blank |= coded & (among_numbers | (counts > counts[others].max()))
+    text = parsing.as_ids(pd.Series(distinct, name=cells.name)[~blank]).reindex(text.index)
+    rows, names = pd.factorize(text, sort=True)
+    return pd.Categorical.from_codes(np.append(rows, -1)[codes], names)
 
 
-def _tidy(log: Log, name: str, notes: list[str]) -> Log:
-    """Sort by user and item, and keep the latest row of a repeated pair."""
-    log = drop(log, log.user < 0, f"of {name} whose user has no train row", notes)
-    undated = np.isnan(log.time)
-    if undated.any() and not undated.all():
-        notes.append(f"{undated.sum():,} rows of {name} have no time, and count as the earliest.")
-        log.time = np.where(undated, np.nanmin(log.time), log.time)
-    pairs = log.user.astype(np.int64) * log.shape[1] + log.item
-    order = np.argsort(pairs)
-    superseded = np.diff(pairs[order], append=-1) == 0
-    if superseded.any():
-        order = np.lexsort((np.nan_to_num(log.rating, nan=-np.inf), log.time, pairs))
-    why = f"of {name} that repeat a user and an item; the latest stands"
-    return drop(log.take(order), superseded, why, notes)
+def _encode(key: str, tables: list, first: pd.DataFrame) -> tuple[list[np.ndarray], pd.Index]:
+    """Each table's ids as row numbers, and the sorted ids of all that they stand for."""
+    columns = [table[key].cat for table in tables]
+    used = [np.bincount(column.codes, minlength=len(column.categories)) > 0 for column in columns]
+    names = [pd.Series(column.categories[own]) for column, own in zip(columns, used, strict=True)]
+    rows, ids = parsing.encode_ids(pd.concat(names), key in first.attrs["text_ids"])
+    starts = np.cumsum([0, *map(len, names)])
+    return [
+        rows[start + own.cumsum() - 1][column.codes] if own.any() else rows[:0]
+        for column, own, start in zip(columns, used, starts, strict=False)
+    ], ids
 
 
-def _describe(ids: pd.Index, items: pd.DataFrame | None, notes: list[str]) -> pd.DataFrame:
-    table = pd.DataFrame(index=range(len(ids)))
-    if items is not None:
-        unique = items.drop_duplicates("item_id")
-        if repeats := len(items) - len(unique):
-            notes.append(f"Dropped {repeats:,} repeated items of {items.attrs['name']}.")
-        if absent := len(ids) - len(unique):
+def _require_shared(
+    key: str, table: pd.DataFrame, rows: np.ndarray, log: pd.DataFrame, logged: np.ndarray
+) -> None:
+    if not np.isin(rows, logged).any():
+        raise DataError(
+            f"No id in {table.attrs['name']} appears in {log.attrs['name']}, which has ids such "
+            f"as '{log[key].iloc[0]}'. Spell the ids alike, or fix data.columns.{key}."
+        )
+
+
+def _times(parts: Mapping[str, pd.DataFrame], date_format: str | None, notes: list[str]) -> list:
+    """Each table's times in one unit, or None for each if the log has none."""
+    read = [
+        parsing.as_times(table["timestamp"], f"{table.attrs['name']}, time column", date_format)
+        if "timestamp" in table else np.full(len(table), np.nan)
+        for table in parts.values()
+    ]  # fmt: skip
+    if np.isnan(read[0]).all():
+        return [None] * len(read)
+    times = parsing.in_one_unit(read)
+    if times is not read:
+        notes.append("The times mix seconds with finer units, so all are read as seconds.")
+    earliest, filled = min(np.nanmin(time, initial=np.inf) for time in times), []
+    for (part, table), time in zip(parts.items(), times, strict=True):
+        undated = np.isnan(time)
+        if undated.all():
+            filled.append(np.full(len(time), earliest - 1) if part == "history" else None)
+            continue
+        if undated.any():
             notes.append(
-                f"{absent:,} items are not in {items.attrs['name']}; their id is their title."
+                f"{undated.sum():,} rows of {table.attrs['name']} have no time, and count as the earliest."
             )
-        table = unique.set_axis(parsing.find_ids(unique["item_id"], ids)).reindex(table.index)
-    text = {
-        column: parsing.as_text(table[column].map(_joiner(mark))) if column in table else ""
-        for column, mark in (("title", " "), ("genres", "|"), ("description", " "))
-    }
-    table = table.assign(item_id=ids, **text)
-    table["title"] = table["title"].mask(table["title"] == "", table["item_id"].astype("str"))
-    genres = table["genres"].replace("(no genres listed)", "")
-    if not genres.str.contains("|", regex=False).any():
-        genres = genres.str.replace(r"[,;]", "|", regex=True)
-    table["genres"] = genres.str.replace(r"^\[['\"]?|['\"]?\]$", "", regex=True).str.replace(
-        r"(['\"]\s*\|\s*['\"])|\s*\|\s*", "|", regex=True
-    )
-    # "action" and "Action" are one genre, under its commonest spelling.
-    listed = table["genres"].str.split("|")
-    usual = {name.casefold(): name for name in listed.explode().value_counts().index[::-1]}
-    table["genres"] = listed.map(lambda names: "|".join(usual[name.casefold()] for name in names))
-    leading = ["item_id", *text]
-    table.attrs = {}
-    return table[leading + [column for column in table if column not in leading and column != ""]]
+        filled.append(np.where(undated, np.nanmin(time), time))
+    return filled
 
 
-def _joiner(mark: str) -> object:
-    """JSON and Parquet hold genres and descriptions as lists."""
-    return lambda cell: mark.join(map(str, cell)) if isinstance(cell, list | np.ndarray) else cell
+def _other_columns(table: pd.DataFrame) -> dict:
+    name, cells = table.attrs["name"], {}
+    if "session_id" in table:
+        sessions = _ids(table["session_id"])
+        cells["session_id"] = sessions.rename_categories(
+            parsing.as_typed(pd.Series(sessions.categories)).to_numpy()
+        )
+    if "event" in table:
+        cells["event"] = _ids(table["event"])
+    for role in NUMBERS:
+        if role in table:
+            cells[role] = parsing.as_numbers(table[role], f"{name}, {role} column")
+    for column in table:
+        if column not in (*IDS, *ROLES):
+            cells[str(column)] = parsing.as_typed(table[column]).array
+    return cells
 
 
 def _noun(tables: RawTables) -> str:
     read = [table for table in (*tables.logs.values(), tables.items) if table is not None]
-    words = " ".join(str(table.attrs) for table in read).lower()
-    if any(sign in words for sign in ("movie", "ratings.dat", "u.data")):
+    words = " ".join(f"{table.attrs['name']} {table.attrs['read_from']}" for table in read).lower()
+    if any(sign in words for sign in ("movie", "ratings.dat", "u.data", ".base")):
         return "movie"
     return "product" if "asin" in words or "product" in words else "item"

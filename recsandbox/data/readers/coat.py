@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from recsandbox.data.readers.tabular import Layout, read_table, read_text
+from recsandbox.data.readers.columns import Layout
+from recsandbox.data.readers.tabular import read_table, read_text
 from recsandbox.support.errors import DataError
 
 

@@ -12,6 +12,16 @@ from pandas.tseries.api import guess_datetime_format
 from recsandbox.support.errors import DataError
 
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "-", "\\n"]
+FLAG_WORDS = {
+    "true": "1",
+    "yes": "1",
+    "y": "1",
+    "t": "1",
+    "false": "0",
+    "no": "0",
+    "n": "0",
+    "f": "0",
+}
 
 
 def as_text(cells: pd.Series) -> pd.Series:
@@ -80,6 +90,39 @@ def as_numbers(cells: pd.Series, where: str) -> np.ndarray:
     if len(wrong):
         raise DataError(f"{where}: '{wrong.iloc[0][:60]}' is not a number. Mend or empty the cell.")
     return parsed.to_numpy()[codes]
+
+
+def as_flags(cells: pd.Series, where: str) -> np.ndarray:
+    """1 for yes, true or a number above 0; 0 for no, false or any other number; NaN for a blank."""
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    numbers = as_numbers(as_text(pd.Series(values)).str.lower().replace(FLAG_WORDS), where)
+    return np.where(np.isnan(numbers), np.nan, numbers > 0)[codes]
+
+
+def as_typed(cells: pd.Series) -> pd.Series:
+    """A text column as numbers if all of its cells are plain ones, or else as categories.
+
+    Long ids and `007` stay text.
+    """
+    if not isinstance(cells.dtype, pd.StringDtype):
+        return cells
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    text = pd.Series(distinct)
+    if text.str.fullmatch(r"0|-?[1-9]\d{0,17}").all():
+        return pd.Series(text.to_numpy(np.int64)[codes], cells.index)
+    numbers = _plain_numbers(text.mask(text == ""))
+    if numbers is None or text.str.match(r"0\d").any() or (np.abs(numbers) > 2**53).any():
+        return cells.astype("category")
+    return pd.Series(numbers[codes], cells.index)
+
+
+def in_one_unit(times: list[np.ndarray]) -> list[np.ndarray]:
+    """These times as they are or, if some count seconds and some thousandths, all as seconds."""
+    units = [1000.0 ** np.searchsorted([1e11, 1e14, 1e17], np.nan_to_num(each)) for each in times]
+    used = [unit[each > 1e8] for each, unit in zip(times, units, strict=True)]
+    if len({end for unit in used if len(unit) for end in (unit.min(), unit.max())}) < 2:
+        return times
+    return [each / unit for each, unit in zip(times, units, strict=True)]
 
 
 def as_times(cells: pd.Series, where: str, date_format: str | None) -> np.ndarray:

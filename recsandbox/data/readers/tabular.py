@@ -1,13 +1,13 @@
 """From a file, as people really save it, to a table with our column names."""
 
+import ast
 import csv
 import io
 import json
 import re
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import charset_normalizer
@@ -16,21 +16,9 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
+from recsandbox.data.readers.columns import Layout
 from recsandbox.support.errors import DataError, RecsandboxError, one_line
 
-USUAL_NAMES = {
-    "user_id": "userid user uid reviewerid customerid customer visitorid memberid useridx",
-    "item_id": "itemid movieid parentasin asin productid item iid movie product bookid isbn songid "
-    "trackid articleid businessid gameid animeid videoid contentid sku itemidx",
-    "rating": "rating overall stars ratings score bookrating userrating",
-    "timestamp": "timestamp unixreviewtime time datetime date ts createdat ratedat eventtime "
-    "clickedat viewedat watchedat eventdate",
-    "title": "title movietitle name moviename itemname productname booktitle",
-    "genres": "genres genre class categories category tags",
-    "description": "description summary overview plot",
-    "year": "year releaseyear",
-    "rank": "rank position",
-}
 SEPARATORS = ("::", "\t", ",", ";", "|", " ")
 HEADER_LINES = 30
 """How far down a file its header may be."""
@@ -44,44 +32,28 @@ File = Path | zipfile.Path
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The columns to look for."""
-
-    required: Sequence[str]
-    optional: Sequence[str] = ()
-    mapped: Mapping[str, str] = field(default_factory=dict)
-    """The user's own name for any of them."""
-
-    def match(self, header: Sequence[object]) -> dict[str, int]:
-        """The position in `header` of each column that it has."""
-        plain = [_plain(name) for name in header]
-        found = {}
-        for column in (*self.required, *self.optional):
-            usual = USUAL_NAMES.get(column, _plain(column)).split()
-            names = usual + ["id"] * (self.required == ("item_id",) and column == "item_id")
-            if column in self.mapped:
-                names = [_plain(self.mapped[column]), *names * (len(self.required) == 1)]
-            if name := next((name for name in names if name and name in plain), None):
-                found[column] = plain.index(name)
-        return found
-
-    def missing(self, header: Sequence[object]) -> list[str]:
-        """The required or mapped columns that `header` lacks."""
-        named = [column for column in self.optional if self.mapped.get(column)]
-        return [column for column in (*self.required, *named) if column not in self.match(header)]
-
-
 def read_table(
     source: File | pd.DataFrame, layout: Layout, header: Sequence[str] | None = None
 ) -> pd.DataFrame:
-    """Read CSV, TSV, Parquet or JSON Lines. `header` names the columns of a format with none."""
+    """Read CSV, TSV, Parquet or JSON Lines. `header` names the columns of a format with none.
+
+    The layout's columns get our names. `attrs` holds the file's `name`, the column that each was
+    `read_from`, and the names of the `unused` ones.
+    """
     name = "the DataFrame" if isinstance(source, pd.DataFrame) else source.name
     try:
         table = source if isinstance(source, pd.DataFrame) else _parse(source, layout, header)
     except RecsandboxError:
         raise
-    except (OSError, ValueError, EOFError, RecursionError, csv.Error, zipfile.BadZipFile) as error:
+    except (
+        OSError,
+        ValueError,
+        EOFError,
+        RecursionError,
+        SyntaxError,
+        csv.Error,
+        zipfile.BadZipFile,
+    ) as error:
         raise DataError(
             f"Cannot read {name} ({one_line(error)}). Mend the file or save it again as CSV."
         ) from None
@@ -89,19 +61,22 @@ def read_table(
     if missing := layout.missing(columns):
         wanted = " or ".join(f"'{layout.mapped.get(column, column)}'" for column in missing)
         fixes = " ".join(f"--set data.columns.{column}=NAME" for column in missing)
+        fix = (
+            f"Name yours in the config or with {fixes}"
+            if layout.is_log or layout.lenient
+            else "Add a header with that name."
+        )
         raise DataError(
-            f"{name} has no {wanted} column; its header reads {str(columns)[:200]}. Add a header "
-            f"line, or name your columns in the config or with {fixes}"
+            f"{name} has no {wanted} column; its header reads {str(columns)[:200]}. {fix}"
         )
     found = layout.match(columns)
-    ours = pd.DataFrame({column: table.iloc[:, at] for column, at in found.items()})
-    rest = [
-        at
-        for at, column in enumerate(columns)
-        if at not in found.values() and column not in USUAL_NAMES and columns.count(column) == 1
-    ]
-    ours = pd.concat([ours, table.iloc[:, rest]], axis=1).reset_index(drop=True)
-    ours.attrs = {"name": name, "read_from": {key: columns[at] for key, at in found.items()}}
+    ours = pd.DataFrame({column: table.iloc[:, at] for column, at in found.items()}, copy=False)
+    rest = [at for at, column in enumerate(columns) if at not in found.values() and column != ""]
+    taken = {*layout.required, *layout.optional}
+    kept = [at for at in rest if columns[at] not in taken and columns.count(columns[at]) == 1]
+    ours = pd.concat([ours, table.iloc[:, kept]], axis=1).reset_index(drop=True)
+    read_from = {key: columns[at] for key, at in found.items()}
+    ours.attrs = {"name": name, "read_from": read_from, "unused": [columns[at] for at in rest]}
     return ours
 
 
@@ -145,18 +120,25 @@ def _parse(file: File, layout: Layout, header: Sequence[str] | None) -> pd.DataF
     if kinds & {".xlsx", ".xls", ".ods", ".xz", ".pkl"}:
         raise DataError(f"{file.name} is in a format that is not read. Save it as CSV or Parquet.")
     text = read_text(file).strip("\ufeff\x1a\r\n").removesuffix("\n```")
-    if not text.strip():
+    if not text or text.isspace():
         raise DataError(f"{file.name} is empty. Point at a file that has rows.")
     if kinds & {".json", ".jsonl", ".ndjson"}:
+        # Amazon's files of 2014 hold Python literals.
+        parse = ast.literal_eval if text.startswith("{'") else json.loads
         listed = text.lstrip().startswith("[")
         rows = (
-            json.loads(text)
+            parse(text)
             if listed
-            else [json.loads(row) for row in re.split("[\r\n]", text) if row.strip()]
+            else [parse(row) for row in re.split("[\r\n]", text) if row.strip()]
         )
         # Types are inferred only now, and as nullable ones, for the same reason.
         return pd.DataFrame(rows, dtype=object).apply(_inferred)
-    return _parse_delimited(text, file.name, layout, header)
+    separator, names, start = _find_header(text, layout, header)
+    body = (text[start:] + "\n").encode()
+    del text  # a large file is not to be held twice
+    # MovieLens's and RecBole's own formats have no quoting, and titles that start with a quote.
+    quoted = header is None and ":token" not in str(names[0])
+    return _parse_delimited(body, file.name, separator, names, quoted, len(layout.required))
 
 
 def _inferred(cells: pd.Series) -> pd.Series:
@@ -168,28 +150,24 @@ def _inferred(cells: pd.Series) -> pd.Series:
 
 
 def _parse_delimited(
-    text: str, name: str, layout: Layout, header: Sequence[str] | None
+    body: bytes, name: str, separator: str, names: Sequence[str | int], quoted: bool, fewest: int
 ) -> pd.DataFrame:
-    separator, names, start = _find_header(text, layout, header)
-    body = text[start:].encode()
     if separator == "::":
         body, separator = body.replace(b"::", b"\x1f"), "\x1f"
-    if not body.strip():
+    if body.isspace():
         raise DataError(f"{name} has a header but no rows. Point at a file that has rows.")
-    # MovieLens's and RecBole's own formats have no quoting, and titles that start with a quote.
-    quoted = header is None and ":token" not in names[0]
     uneven: list[list[str | None]] = []
 
     def keep_uneven(row: arrow_csv.InvalidRow) -> str:
         cells = _cells(row.text, separator)
-        if any(cells[len(names) :]) or (any(cells) and len(cells) < len(layout.required)):
+        if any(cells[len(names) :]) or (any(cells) and len(cells) < fewest):
             return "error"
         uneven.append([*cells, *[None] * len(names)][: len(names)])
         return "skip"
 
     slots = [str(at) for at in range(len(names))]
     table = arrow_csv.read_csv(
-        pa.py_buffer(body + b"\n"),
+        pa.py_buffer(body),
         arrow_csv.ReadOptions(column_names=slots),
         arrow_csv.ParseOptions(
             delimiter=separator,
@@ -206,31 +184,42 @@ def _parse_delimited(
 
 def _find_header(
     text: str, layout: Layout, header: Sequence[str] | None
-) -> tuple[str, list[str], int]:
+) -> tuple[str, Sequence[str | int], int]:
     """The separator, the column names, and where the rows start."""
     lines = text[:1_000_000].splitlines(keepends=True)[:HEADER_LINES]
     likeliest = max(SEPARATORS[:-1], key=lambda mark: lines[0].count(mark) * len(mark))
     if header is not None:
         return likeliest, list(header), 0
     candidates = []
-    for number, line in enumerate(lines):
+    by_position = any(isinstance(name, int) for name in layout.mapped.values())
+    for number, line in enumerate([] if by_position else lines):
         for mark in SEPARATORS:
             names = _cells(line, mark)
             if not layout.missing(names):
                 # A title may mention users and items too, but names fewer columns than the header.
                 strength = (mark != " ", len(layout.match(names)), -number)
                 candidates.append((strength, mark, names, sum(map(len, lines[: number + 1]))))
-    if not candidates:
-        return likeliest, _cells(lines[0], likeliest), len(lines[0])
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
+    if candidates:
+        return max(candidates, key=lambda candidate: candidate[0])[1:]
+    # The table starts at the first line that has as many cells as the later ones.
+    filled = [line for line in lines if any(map(str.isalnum, line))] or lines
+    mark = next((mark for mark in SEPARATORS if len(_cells(filled[-1], mark)) > 1), likeliest)
+    width = len(_cells(filled[-1], mark))
+    number = lines.index(next(line for line in filled if len(_cells(line, mark)) >= width))
+    names, start = _cells(lines[number], mark), sum(map(len, lines[:number]))
+    if not (layout.is_log and _are_values(names)):
+        return mark, names, start + len(lines[number])
+    numbered = names == [str(at) for at in range(len(names))]  # as pandas saves unnamed columns
+    return mark, range(1, len(names) + 1), start + len(lines[number]) * numbered
+
+
+def _are_values(cells: list[str]) -> bool:
+    """Whether a line is a row of data: a header has no number, and not a digit in every name."""
+    numbers = any(re.fullmatch(r"-?\d+([.,]\d+)?", cell) for cell in cells)
+    return numbers or all(re.search(r"\d", cell) for cell in cells)
 
 
 def _cells(line: str, separator: str) -> list[str]:
     line = line.rstrip("\r\n").replace(separator, "\x1f") if separator == "::" else line
     reader = csv.reader([line], delimiter=separator if len(separator) == 1 else "\x1f")
     return [cell.strip() for cell in next(reader, [])]
-
-
-def _plain(name: object) -> str:
-    """'User ID', 'userId' and RecBole's 'user_id:token' are all 'userid'."""
-    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", str(name).lower())

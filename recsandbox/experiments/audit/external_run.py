@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.data.readers import parsing
-from recsandbox.data.readers.tabular import Layout, read_table
+from recsandbox.data.readers.columns import Layout
+from recsandbox.data.readers.tabular import read_table
 from recsandbox.experiments.audit import prediction
 from recsandbox.experiments.audit.ratings import histograms
 from recsandbox.experiments.evaluation.estimates import Estimate

@@ -9,7 +9,7 @@ from scipy import stats
 from recsandbox.data.scale import Scale
 from recsandbox.experiments.audit.ratings import overuse
 from recsandbox.experiments.audit.scorecard import Interval, Scorecard
-from recsandbox.experiments.evaluation.estimates import Estimate
+from recsandbox.experiments.evaluation.estimates import FEWEST_USERS, Estimate
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Section
@@ -133,7 +133,10 @@ def watching_error(lab: Lab, shown: pd.DataFrame) -> Interval:
         cuts.searchsorted(chances),
         shown["watched"].to_numpy(float) - shown["chosen"].to_numpy(),
     )
-    real = lab.mean(shown["chosen"], shown["user"])
+    # Where hardly anyone really chose these items, the agents' own watches are the steadier base.
+    choosers, watchers = (shown["user"][shown[did]].nunique() for did in ("chosen", "watched"))
+    base = "watched" if choosers < FEWEST_USERS and watchers > 2 * choosers else "chosen"
+    real = lab.mean(shown[base], shown["user"])
 
     def error(rows: np.ndarray) -> np.ndarray:
         return gaps * np.sign(np.bincount(groups[rows], gaps[rows], 3))[groups]
@@ -141,7 +144,7 @@ def watching_error(lab: Lab, shown: pd.DataFrame) -> Interval:
     found = _sum_of_gaps(
         shown["user"], error, lambda values: lab.mean(values, shown["user"]) / real
     )
-    return found._replace(users=shown["user"][shown["chosen"]].nunique())
+    return found._replace(users=watchers if base == "watched" else choosers)
 
 
 def _rating_distance(lab: Lab, rated: pd.DataFrame, scale: Scale) -> Interval:

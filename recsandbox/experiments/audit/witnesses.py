@@ -100,6 +100,7 @@ def _measure(trial: Trial, stored: Replicate, weights: np.ndarray) -> dict[str, 
     sessions = pd.DataFrame(totals).iloc[users].assign(pages=0, satisfaction=0, ended=PAGE_LIMIT)
     # Items that were assigned at random show what people like, but not what they would choose.
     unmeasured = UNMEASURED + ("n_view", "p_view") * trial.split.test_is_random
+    unmeasured += ("mean_rating",) * bool(np.isnan(trial.future.rating).any())
     return {
         name: Estimate.of(values, users, size)
         for name, values in metrics.simulated(sessions, scale is not None).items()

@@ -128,7 +128,7 @@ def resolve_paths(config: Config, folder: Path) -> Config:
     changes = {
         "study": plugins.resolve_path(config.study, folder),
         "agents.brain": plugins.resolve_path(config.agents.brain, folder),
-        "data.items": path(config.data.items),
+        **{f"data.{key}": path(getattr(config.data, key)) for key in ("items", "history", "users")},
         "data.random_sample": path(config.data.random_sample),
         "llm.prompts": path(config.llm.prompts),
     }

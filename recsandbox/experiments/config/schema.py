@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from recsandbox.agents.settings import AgentSettings, Assumptions
-from recsandbox.data.loading import DataSettings
+from recsandbox.data.settings import DataSettings
 from recsandbox.environments.settings import SessionSettings
 from recsandbox.experiments.config.overrides import overridden, plain
 from recsandbox.llm.settings import LLMSettings

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from recsandbox.agents.settings import Assumptions
 from recsandbox.data import summary
-from recsandbox.experiments.evaluation import metrics
 from recsandbox.experiments.report import explorer, llm_usage
 from recsandbox.experiments.results.findings import Findings, Section, Table
 from recsandbox.experiments.simulation.context import Lab
@@ -71,15 +70,10 @@ def _assumptions(lab: Lab) -> Section:
 def _data(lab: Lab) -> Section:
     split = lab.split
     text = [
-        f"Each user's history is split {'by time' if split.by_time else 'at random'}: "
-        f"{len(split.train):,} rows in train, {len(split.valid):,} in valid and "
-        f"{len(split.test):,} in test. Recommenders see train, agents know "
-        f"{lab.config.agents.knows}, pages leave out what agents know, and test only scores them. "
-        f" {split.cold_share:.1%} of test is "
-        "items that have no train row.",
-        f"A rating above {split.scale.liked_above:g} counts as liked."
-        if split.scale
-        else f"The log has no ratings that differ, so {', '.join(metrics.NEED_RATINGS)} are left out.",
+        summary.kind_of_log(split),
+        f"It is split {summary.how_split(split)} Recommenders see train, agents know "
+        f"{lab.config.agents.knows}, pages leave out what agents know, and test only scores them.",
+        f"Ratings are {summary.liking(split)}.",
         *(
             f"The {trait} trait is left out: {why}."
             for trait, why in lab.mind.profiles.absent.items()

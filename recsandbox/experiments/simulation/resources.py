@@ -173,7 +173,7 @@ def _agents_key(config: Config) -> tuple[Any, ...]:
 
 
 def _model_key(spec: RecommenderSpec, log: Log, seed: int, replicate: int) -> str:
-    return _key([spec.target, spec.arguments, log.digest, seed, replicate])
+    return _key([spec.target, spec.arguments, log.digest, log.liked_above, seed, replicate])
 
 
 def _key(settings: Any) -> str:

@@ -89,7 +89,18 @@ def scoreboard(trials: Mapping[str, Trial], title: str = "Metrics") -> Section:
 
 
 def _terms(lab: Lab, trials: Mapping[str, Trial]) -> Iterator[str]:
-    """Where sessions were not the plain ones of the config."""
+    """What a reader of the verdict must know of the log and of the sessions."""
+    if lab.split.reading.kind == "impressions":
+        yield (
+            "The agents and test go by what was watched, and take an item that was never shown as "
+            "not wanted. So the verdict is about who best predicts the logged responses."
+        )
+    test = lab.split.test
+    if (new := (lab.split.train.popularity[test.item] == 0).sum() / max(len(test), 1)) > 0.5:
+        yield (
+            f"{new:.0%} of test is items that have no train row, as with news. A recommender that "
+            "is trained once cannot know them, so every score is low."
+        )
     if hook_of(lab.config) is critique_on_leaving and lab.config.session.early_exit:
         yield (
             "An agent that is about to leave stays for one more page, so that a recommender that "

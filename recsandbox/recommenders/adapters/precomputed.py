@@ -9,13 +9,14 @@ from scipy import sparse
 
 from recsandbox.data.log import Log
 from recsandbox.data.readers import parsing
-from recsandbox.data.readers.tabular import Layout, read_table
+from recsandbox.data.readers.columns import Layout
+from recsandbox.data.readers.tabular import read_table
 from recsandbox.recommenders.policy import Capabilities, Policy, Request, Slate
 from recsandbox.support.errors import DataError
 
 
 class Rankings:
-    """A table of user_id, item_id and rank, lowest first. An agent whose list runs out stops."""
+    """A table of user_id, item_id and rank or score. An agent whose list runs out stops."""
 
     def __init__(self, path: str) -> None:
         self.path = Path(path)
@@ -39,7 +40,13 @@ class Rankings:
         self.user_ids = log.user_ids
 
     def _read(self, log: Log) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        table = read_table(self.path, Layout(("user_id", "item_id", "rank")))
+        table = read_table(self.path, Layout(("user_id", "item_id"), ("rank", "score")))
+        order = "rank" if "rank" in table else "score"
+        if order not in table:
+            raise DataError(
+                f"{self.path.name} has no 'rank' or 'score' column. Add one: the lowest rank, or "
+                "the highest score, comes first."
+            )
         table = table[
             (parsing.as_text(table["user_id"]) != "") | (parsing.as_text(table["item_id"]) != "")
         ]
@@ -48,10 +55,11 @@ class Rankings:
         if table.empty:
             raise DataError(f"{self.path.name} lists no user of the log. Use the log's own ids.")
         items = parsing.find_ids(table["item_id"], log.item_ids)
-        ranks = parsing.as_numbers(table["rank"], f"{self.path.name}, rank column")
+        ranks = parsing.as_numbers(table[order], f"{self.path.name}, {order} column")
+        ranks = ranks if order == "rank" else -ranks
         for wrong, fault in (
             (items < 0, "is not in the catalogue"),
-            (np.isnan(ranks), "has no rank"),
+            (np.isnan(ranks), f"has no {order}"),
         ):
             if wrong.any():
                 user, item = table.loc[wrong, ["user_id", "item_id"]].iloc[0]

@@ -20,6 +20,8 @@ class FactorOptions(Settings):
     """The length of each vector."""
     recency: Annotated[float, Field(ge=0, le=20)] = 5
     """Under a split by time, how strongly a user's later rows are favoured. 0 weighs all alike."""
+    liked_only: bool = False
+    """Train on liked rows alone. By default a low rating counts as a choice too."""
 
 
 class FactorModel(ABC):
@@ -37,6 +39,7 @@ class FactorModel(ABC):
 
     def fit(self, log: Log) -> None:
         """Learn the vectors, or take them from the cache."""
+        log = log.liked() if self.options.liked_only else log
 
         def learned() -> Arrays:
             users, items = self.learn(log)

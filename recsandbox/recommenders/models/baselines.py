@@ -43,13 +43,18 @@ class Popular:
     class Options(Settings):
         head: PositiveInt | None = None
         """Draw at random from this many of the most chosen items, as Agent4Rec's Pop does."""
+        liked_only: bool = False
+        """Train on liked rows alone. By default a low rating counts as a choice too."""
 
     def __init__(self, seed: int = 0, **options: Any) -> None:
-        self.head, self.shuffle = self.Options.parse(options).head, Random(seed)
+        self.options, self.shuffle = self.Options.parse(options), Random(seed)
+        self.head = self.options.head
 
     def fit(self, log: Log) -> None:
         """Count each item's rows."""
-        self.counts = log.popularity.astype(np.float32)
+        self.counts = (log.liked() if self.options.liked_only else log).popularity.astype(
+            np.float32
+        )
         if self.head:
             self.shuffle.fit(log)
             self.counts[np.argsort(-self.counts, kind="stable")[: self.head]] = np.inf

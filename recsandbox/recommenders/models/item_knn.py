@@ -18,13 +18,16 @@ class ItemKNN:
     class Options(Settings):
         neighbours: Annotated[int, Field(ge=1, le=2000)] = 100
         """How many similar items each item keeps."""
+        liked_only: bool = False
+        """Train on liked rows alone. By default a low rating counts as a choice too."""
 
     def __init__(self, **options: Any) -> None:
-        self.neighbours = self.Options.parse(options).neighbours
+        self.options = self.Options.parse(options)
 
     def fit(self, log: Log) -> None:
         """Find each item's nearest neighbours."""
-        model = CosineRecommender(K=self.neighbours + 1)  # an item is its own nearest neighbour
+        log = log.liked() if self.options.liked_only else log
+        model = CosineRecommender(K=self.options.neighbours + 1)  # an item is its own nearest
         with warnings.catch_warnings(action="ignore"):  # implicit remarks on its own conversions
             model.fit(log.matrix.astype(float), show_progress=False)
         self.similarity = model.similarity.astype(np.float32)

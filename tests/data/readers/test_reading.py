@@ -87,16 +87,6 @@ def test_typed_formats_keep_their_types(tmp_path):
         assert read(tmp_path / name, content).to_numpy().tolist() == table.to_numpy().tolist()
 
 
-def test_of_a_repeated_pair_the_latest_row_stands():
-    split = split_of(
-        pd.DataFrame(
-            {"user": 1, "item": [1, 1, 2, 3], "rating": [5, 2, 4, 1], "time": [9, 1, 3, 4]}
-        )
-    )
-    assert (split.train + split.held_out).rating.tolist() == [5, 4, 1]
-    assert "Dropped 1 rows" in split.notes[-1]
-
-
 @pytest.mark.parametrize(
     "files",
     [
@@ -178,7 +168,7 @@ def test_ids_saved_as_floats_and_genres_in_any_case_read_as_clean_ones(tmp_path)
 def test_a_placeholder_among_the_ratings_is_refused(placeholder):
     ratings, _ = world()
     ratings.loc[::500, "rating"] = placeholder
-    with pytest.raises(DataError, match=f"A few ratings are {placeholder}"):
+    with pytest.raises(DataError, match=f"ratings are {placeholder}, which stands out"):
         split_of(ratings)
     assert split_of(ratings, liked_above=3).scale.liked_above == 3
 

@@ -1,0 +1,69 @@
+"""Logs with a row for each slate, as MIND and EB-NeRD have, turned into a row for each impression."""
+
+import numpy as np
+import pandas as pd
+
+from recsandbox.data.readers import parsing
+from recsandbox.data.readers.columns import SLATE_NAMES, plain
+from recsandbox.support.errors import DataError
+
+CLICKED_NAMES = ("articleidsclicked", "clickedids", "clickeditems")
+SHUFFLED = ("impressions", "articleidsinview")
+"""MIND and EB-NeRD publish their slates in random order, so the order is no position."""
+_MARKED = r"(\S+-[01])( \S+-[01])+"
+
+
+def are_slates(table: pd.DataFrame) -> bool:
+    """Whether a log's item column holds lists of ids."""
+    cells = table["item_id"].dropna().head(100)
+    if any(isinstance(cell, list | np.ndarray) for cell in cells):
+        return True
+    text, name = parsing.as_text(cells), plain(table.attrs["read_from"]["item_id"])
+    clicked = parsing.as_text(table["watched"].head(100)) if "watched" in table else text[:0]
+    clicks_are_ids = not clicked.str.lower().replace(parsing.FLAG_WORDS).isin(["0", "1", ""]).all()
+    several = text.str.contains(r"[ ,;|]").any() and (clicks_are_ids or name in SLATE_NAMES.split())
+    return bool(several or text.str.fullmatch(rf"\[[^\]]*,.*\]|{_MARKED}").any())
+
+
+def impressions(table: pd.DataFrame) -> pd.DataFrame:
+    """A row for each shown id. The clicked ids are in `watched`, or marked as in `N123-1`."""
+    shown, name = _listed(table["item_id"]), table.attrs["name"]
+    if "watched" in table:
+        clicked = _listed(table["watched"])
+        places = (pd.MultiIndex.from_arrays([ids.index, ids]) for ids in (shown, clicked))
+        watched = next(places).isin(next(places))
+    else:
+        watched, marked = shown.str.endswith("-1").to_numpy(), shown.str.contains("-[01]$").all()
+        watched, shown = watched & marked, shown.str[:-2]
+    if not watched.any():
+        raise DataError(
+            f"{name} lists the items of each slate, but none of them as clicked. Name the column "
+            "of clicked ids with --set data.columns.watched=NAME"
+        )
+    rows = table.drop(columns="history", errors="ignore").loc[shown.index]
+    rows = rows.assign(item_id=shown.array, watched=watched)
+    if "session_id" not in table:
+        rows["session_id"] = shown.index
+    if plain(table.attrs["read_from"]["item_id"]) not in SHUFFLED:
+        rows["position"] = shown.groupby(level=0).cumcount().to_numpy() + 1
+    rows.attrs = table.attrs | {"unused": [c for c in table.attrs["unused"] if c != "history"]}
+    return rows.reset_index(drop=True)
+
+
+def history(table: pd.DataFrame) -> pd.DataFrame:
+    """The earlier clicks that MIND lists beside each slate, a row for each."""
+    users = table.drop_duplicates("user_id")
+    items = _listed(users["history"])
+    rows = pd.DataFrame(
+        {"user_id": users["user_id"].loc[items.index].array, "item_id": items.array}
+    )
+    read_from = {"user_id": "user_id", "item_id": "history"}
+    rows.attrs = table.attrs | {"read_from": read_from, "unused": []}
+    return rows
+
+
+def _listed(cells: pd.Series) -> pd.Series:
+    """Every id of every list, under its row's index."""
+    if not any(isinstance(cell, list | np.ndarray) for cell in cells.dropna().head(100)):
+        cells = parsing.as_text(cells).str.replace(r"[\[\]'\",;|]", " ", regex=True).str.split()
+    return parsing.as_text(cells.explode().dropna())

@@ -1,0 +1,141 @@
+"""The ways from events to train, valid and test: cutting a log, ready-made parts, and the paper's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from recsandbox.data.events import Events
+from recsandbox.data.log import Log
+from recsandbox.data.scale import Scale
+from recsandbox.data.settings import DataSettings
+from recsandbox.data.split import Shares, cut, follows_in_time
+from recsandbox.data.splitting.cutting import IN_TIME, Method, cut_events
+from recsandbox.data.splitting.pairs import positive_pairs
+from recsandbox.support import draws
+from recsandbox.support.errors import DataError
+
+DEFAULT_SHARES: Shares = (0.6, 0.2, 0.2)
+PAPER_SHARES: Shares = (0.4, 0.3, 0.3)
+PAPER_USERS, PAPER_LIKES = 1000, 20
+
+
+def event_parts(
+    logs: dict[str, Events], settings: DataSettings, seed: int, notes: list[str]
+) -> tuple[list[Events], str]:
+    """The events of train, valid and test, and the method that cut them.
+
+    The paper's protocol cuts pairs and not events, so its events come back as one part.
+    """
+    first = next(iter(logs.values()))
+    if settings.split in IN_TIME and not first.has_times:
+        raise DataError(
+            f"data.split is '{settings.split}', but the log has no times. Use 'random'."
+        )
+    if "all" not in logs:
+        return _ready_made(logs, settings, seed, notes), "given"
+    if settings.split == "paper":
+        return [first], "paper"
+    methods = [settings.split] if settings.split else _default_methods(first)
+    return cut_events(first, methods, settings.shares or DEFAULT_SHARES, seed, notes)
+
+
+def part_logs(
+    history: list[Events],
+    parts: list[Events],
+    method: str,
+    settings: DataSettings,
+    seed: int,
+    notes: list[str],
+) -> tuple[list[Log], bool, Shares]:
+    """The logs of train, valid and test, whether they follow each other in time, and their shares."""
+    logs = [positive_pairs(*history, parts[0]), *map(positive_pairs, parts[1:])]
+    if method == "paper":
+        shares = settings.shares or PAPER_SHARES
+        return _paper(logs[0], settings.liked_above, shares, seed, notes), False, shares
+    train, valid, test = logs
+    valid = drop(valid, train.find(valid.user, valid.item) >= 0, "of valid that train has", notes)
+    known = (train.find(test.user, test.item) >= 0) | (valid.find(test.user, test.item) >= 0)
+    test = drop(test, known, "of test that train or valid has", notes)
+    if method in ("given", "global") and not (train.activity + valid.activity)[test.user].any():
+        fix = "Check the files." if method == "given" else "Add --set data.split=time"
+        raise DataError(f"Test has no new row for any user of train. {fix}")
+    # What is only inferred from a ready-made valid file must not reach the recommenders.
+    by_time = train.precedes_held_out = method in IN_TIME or settings.split in IN_TIME
+    if method == "given":
+        by_time |= settings.split != "random" and follows_in_time(train, valid)
+        shares = settings.shares or _whole_percentages(logs)
+    elif method in ("time", "random") and _rows_were_pairs(parts, [train, valid, test]):
+        shares = settings.shares or DEFAULT_SHARES
+    else:
+        shares = _shares_of([train, valid, test])
+    return [train, valid, test], by_time, shares
+
+
+def _rows_were_pairs(parts: list[Events], logs: list[Log]) -> bool:
+    """Whether the shares that were asked for are those of the pairs too."""
+    return "session_id" not in parts[0].table and list(map(len, parts)) == list(map(len, logs))
+
+
+def drop(log: Log, unwanted: np.ndarray, why: str, notes: list[str]) -> Log:
+    """The log without its `unwanted` pairs. A line on how many and `why` is added to `notes`."""
+    if not unwanted.any():
+        return log
+    notes.append(f"Left out {unwanted.sum():,} pairs {why}.")
+    return replace(log.take(~unwanted), sources=log.sources)
+
+
+def _default_methods(events: Events) -> list[Method]:
+    """A platform's log runs on one clock. People rate in a sitting or two, long after they chose."""
+    if not events.has_times:
+        return ["random"]
+    is_platform_log = not events.watched.all() or {"session_id", "event"} & set(events.table)
+    return ["global", "time"] if is_platform_log else ["time"]
+
+
+def _ready_made(
+    events: dict[str, Events], settings: DataSettings, seed: int, notes: list[str]
+) -> list[Events]:
+    if "valid" in events:
+        return [events["train"], events["valid"], events["test"]]
+    method = settings.split if settings.split in IN_TIME else "random"
+    notes.append(f"There is no valid file, so it is cut from train, as by data.split: {method}.")
+    return [*cut_events(events["train"], [method], (0.8, 0.2), seed, notes)[0], events["test"]]
+
+
+def _whole_percentages(parts: list[Log]) -> Shares:
+    """These describe how a split was cut, and say nothing of what test holds."""
+    sizes = np.array([len(part) for part in parts])
+    first, _, last = np.maximum(np.round(sizes / sizes.sum(), 2), 0.005).tolist()
+    return first, round(max(1 - first - last, 0), 3), last
+
+
+def _shares_of(parts: list[Log]) -> Shares:
+    total = sum(map(len, parts))
+    valid, test = (float(f"{max(len(part), 0.5) / total:.2g}") for part in parts[1:])
+    return round(max(1 - valid - test, 0.005), 6), valid, test
+
+
+def _paper(
+    log: Log, liked_above: float | None, shares: Shares, seed: int, notes: list[str]
+) -> list[Log]:
+    train, *held_out = cut(_paper_users(log, liked_above, seed), shares, False, seed)
+    why = "that are held out and whose item has no train row, as the paper does"
+    held_out = [drop(part, train.popularity[part.item] == 0, why, notes) for part in held_out]
+    seen = train.popularity > 0
+    catalogue = replace(log.catalogue, table=log.catalogue.table[seen].reset_index(drop=True))
+    row = (seen.cumsum() - 1).astype(np.int32)
+    return [replace(part, catalogue=catalogue, item=row[part.item]) for part in (train, *held_out)]
+
+
+def _paper_users(log: Log, liked_above: float | None, seed: int) -> Log:
+    scale = Scale.of(log.rating, liked_above)
+    liked = log.user[log.rating > scale.liked_above] if scale else log.user
+    eligible = np.flatnonzero(np.bincount(liked) >= PAPER_LIKES)
+    if not len(eligible):
+        raise DataError(
+            f"data.split is 'paper', but no user likes {PAPER_LIKES} items. Use 'random'."
+        )
+    chosen = np.sort(draws.generator(seed, "paper").permutation(eligible)[:PAPER_USERS])
+    log = log.take(np.isin(log.user, chosen))
+    user = chosen.searchsorted(log.user).astype(np.int32)
+    return replace(log, user_ids=log.user_ids[chosen], user=user)
