@@ -12,6 +12,8 @@ from pandas.tseries.api import guess_datetime_format
 from recsandbox.support.errors import DataError
 
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "-", "\\n"]
+_GROUPED = "-?\\d{1,3}((,\\d{3})+\\.|([. \xa0']\\d{3})+,|([ \xa0']\\d{3})+\\.)\\d+"
+"""Thousands separators beside a decimal mark, where neither can be taken for the other."""
 FLAG_WORDS = {
     "true": "1",
     "yes": "1",
@@ -79,6 +81,10 @@ def as_numbers(cells: pd.Series, where: str) -> np.ndarray:
         return numbers
     codes, spellings = pd.factorize(as_text(cells))
     spelled = pd.Series(spellings)
+    grouped = spelled.str.fullmatch(_GROUPED)
+    spelled = spelled.mask(
+        grouped, spelled.str.replace(r"[ \xa0'.,](\d{3})(?=\D)", r"\1", regex=True)
+    )
     commas = spelled[spelled.str.contains(",")]
     if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+").all():
         raise DataError(
@@ -107,12 +113,17 @@ def as_typed(cells: pd.Series) -> pd.Series:
     if not isinstance(cells.dtype, pd.StringDtype):
         return cells
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    text = pd.Series(distinct)
+    text = as_text(pd.Series(distinct))
     if text.str.fullmatch(r"0|-?[1-9]\d{0,17}").all():
         return pd.Series(text.to_numpy(np.int64)[codes], cells.index)
-    numbers = _plain_numbers(text.mask(text == ""))
-    if numbers is None or text.str.match(r"0\d").any() or (np.abs(numbers) > 2**53).any():
-        return cells.astype("category")
+    numbers = None
+    may_be_lists = text.str.fullmatch(r"[\d,]*,\d+").any() and not cells.attrs.get("decimal_comma")
+    if not (may_be_lists or text.str.match(r"0\d").any()):
+        with suppress(DataError):
+            numbers = as_numbers(text, "")
+    if numbers is None or (np.abs(numbers) > 2**53).any():
+        rows, names = pd.factorize(text.mask(text == ""), sort=True)
+        return pd.Series(pd.Categorical.from_codes(rows[codes], names), cells.index)
     return pd.Series(numbers[codes], cells.index)
 
 

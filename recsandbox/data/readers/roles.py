@@ -143,7 +143,10 @@ def _is_flag(cells: pd.Series) -> bool:
 
 
 def _is_number(cells: pd.Series) -> bool:
-    return _all(cells, r"-?\d*[.,]?\d+(e[-+]?\d+)?")
+    try:
+        return len(parsing.as_numbers(cells, "")) > 0
+    except DataError:
+        return False
 
 
 def _is_response(cells: pd.Series) -> bool:

@@ -59,7 +59,8 @@ def describe_users(ids: pd.Index, users: pd.DataFrame, notes: list[str]) -> pd.D
             f"No id in {name} appears in the log, which has users such as '{ids[0]}'. Spell the ids alike."
         )
     table = users.drop(columns="user_id").set_axis(rows)[rows >= 0]
-    table = table[~table.index.duplicated()].apply(parsing.as_typed)
+    table = table[~table.index.duplicated()]
+    table = pd.DataFrame({column: parsing.as_typed(table[column]) for column in table}, table.index)
     notes.append(
         f"{name} describes {len(table):,} of the {len(ids):,} users by {', '.join(map(str, table))}."
     )

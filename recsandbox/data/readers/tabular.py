@@ -77,6 +77,7 @@ def read_table(
     ours = pd.concat([ours, table.iloc[:, kept]], axis=1).reset_index(drop=True)
     read_from = {key: columns[at] for key, at in found.items()}
     ours.attrs = {"name": name, "read_from": read_from, "unused": [columns[at] for at in rest]}
+    ours.attrs["decimal_comma"] = table.attrs.get("decimal_comma", False)
     return ours
 
 
@@ -179,6 +180,7 @@ def _parse_delimited(
     ).to_pandas()
     if uneven:
         table = pd.concat([table, pd.DataFrame(uneven, columns=slots, dtype="str")])
+    table.attrs["decimal_comma"] = separator != ","
     return table.set_axis(names, axis=1)
 
 
@@ -197,7 +199,7 @@ def _find_header(
             names = _cells(line, mark)
             if not layout.missing(names):
                 # A title may mention users and items too, but names fewer columns than the header.
-                strength = (mark != " ", len(layout.match(names)), -number)
+                strength = (mark != " ", len(layout.match(names)), len(names), -number)
                 candidates.append((strength, mark, names, sum(map(len, lines[: number + 1]))))
     if candidates:
         return max(candidates, key=lambda candidate: candidate[0])[1:]

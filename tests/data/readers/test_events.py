@@ -262,3 +262,19 @@ def test_inspect_agrees_with_pandas_on_real_logs(file, user, item, watched, like
         liked and len(chosen.query(liked)) / len(chosen),
     ]  # fmt: skip
     assert {*found["columns"].values(), *found["unused"]} == set(rows)
+
+
+def test_events_and_users_as_a_european_spreadsheet_saves_them(tmp_path):
+    log, users = (
+        SHOWN.assign(price=1234.5, weight=0.5),
+        pd.DataFrame({"spend": [2.5], "user_id": 1}),
+    )
+    spelled = log.assign(price="1.234,5", clicked=log.clicked == 1)
+    files = {
+        f"{name}.csv": ("Export\r\n" + table.to_csv(index=False, sep=";", decimal=",")).encode(
+            "utf-16"
+        )
+        for name, table in (("log", spelled), ("users", users))
+    }
+    split = split_of(saved(tmp_path, files), users=tmp_path / "users.csv")
+    assert split.digest == split_of(log, users=users).digest

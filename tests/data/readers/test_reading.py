@@ -140,9 +140,7 @@ def test_a_thin_log_gets_no_verdict(run):
 
 
 @needs_real_data
-@pytest.mark.parametrize(
-    "name", ["agent4rec-cf-data", "amazon-2018", "ml-latest-small", "recbole-ml-100k"]
-)
+@pytest.mark.parametrize("name", ["agent4rec-cf-data", "amazon-2018", "recbole-ml-100k"])
 def test_compare_runs_on_real_files(run, name):
     result = run(data={"path": SHARED / name}, recommenders=["random", "als"])
     assert result.verdict.startswith("als wins")

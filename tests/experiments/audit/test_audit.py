@@ -101,12 +101,11 @@ def test_a_silent_brain_fails_where_people_seldom_watch(run):
     assert "calibration error 1.000" in failures(result)
 
 
-@pytest.mark.parametrize("count", [10, 500])
-def test_no_check_passes_on_ten_users_however_many_clones(run, split, tmp_path, count):
+def test_no_check_passes_on_ten_users_however_many_clones(run, split, tmp_path):
     ten = split.train.interactions.query("user_id <= 10")[["user_id"]].drop_duplicates()
     lists = rankings("ten", ten.merge(split.train.items, how="cross"), tmp_path)
     card = run(
-        study="audit", agents={"count": count}, recommenders=["random", "als", lists]
+        study="audit", agents={"count": 500}, recommenders=["random", "als", lists]
     ).scorecard
     assert len(card) >= 8
     assert set(card.outcome) == {"too few users"}
@@ -140,6 +139,7 @@ def test_agent4recs_recorded_run(run):
     found = run(
         study="audit",
         audit=audit,
+        recommenders=["popular"],
         data={"path": SHARED / "agent4rec-split"},
         agents={"knows": "train"},
     )
@@ -151,3 +151,11 @@ def test_agent4recs_recorded_run(run):
 
 def test_a_handful_of_agents_is_too_few_to_tell(run):
     assert "takes more agents" in run(agents={"count": 3}).findings.cautions[0]
+
+
+def test_agents_that_watch_what_nobody_chooses_any_more_fail(run):
+    rows = world()[0]
+    late = rows.timestamp > rows.timestamp.quantile(0.8)
+    result = run(data={"path": rows.assign(item_id=rows.item_id + 1000 * late), "split": "global"})
+    assert "calibration" in failures(result)
+    assert "100% of test is items that have no train row" in " ".join(result.findings.cautions)

@@ -20,11 +20,12 @@ CHANGES = {
     "agents.memory": "none", "agents.luck": 1, "agents.traits": [], "session.page_size": 5,
     "session.max_pages": 4, "session.early_exit": False, "session.rounds": 2, "session.critiques": "never",
     "recommenders.m.diversify": 0.5, "recommenders.m.explore": 0.5, "recommenders.m.listen": 3,
-    "agents.hold_out": 0.5,
+    "agents.hold_out": 0.5, "data.unrated": 1,
 } | {f"assumptions.{key}": value / 2 for key, value in Assumptions() if key not in NEED_MORE}  # fmt: skip
 # Tested with the features that they belong to.
 ELSEWHERE = {
     "data.path", "data.items", "data.date_format", "data.noun", "data.random_sample", "agents.brain",
+    "data.history", "data.users", "data.events", "data.context",
     "agents.calibrate", "agents.embeddings", *(f"assumptions.{key}" for key in NEED_MORE),
 }  # fmt: skip
 
@@ -75,4 +76,5 @@ def test_each_option_of_a_model_changes_its_scores(name, split):
 
     usual, options = scores(), RecommenderSpec.parse(name).target.Options()
     others = {key: type(value or 2)((value or 4) / 2) for key, value in options if key != "device"}
+    others["liked_only"] = True
     assert [key for key, value in others.items() if (scores(**{key: value}) == usual).all()] == []
