@@ -100,7 +100,7 @@ def test_valid_is_cut_by_time_from_a_train_file(tmp_path):
 
 
 def test_the_default_leaves_users_to_test():
-    one_visit_each = ROWS.assign(
+    one_visit_each = ROWS.drop(columns="rating").assign(
         session_id=ROWS.user_id, timestamp=ROWS.user_id * 10**8 + ROWS.timestamp % 10**7
     )
     split = split_of(one_visit_each)

@@ -45,6 +45,14 @@ def build_events(
         parts.items(), _times(parts, date_format, notes), users, item_rows, strict=False
     ):
         watched, liked = outcomes(table, meant)
+        if (
+            part != "history"
+            and not {"watched", "event"} & set(table)
+            and {"watched", "event"} & set(first)
+        ):
+            notes.append(
+                f"{table.attrs['name']} has no outcome column, so all of its rows count as watched."
+            )
         known = {"watched": watched == 1, "liked": liked, "timestamp": time}
         cells = {name: values for name, values in known.items() if values is not None}
         cells |= _other_columns(table)

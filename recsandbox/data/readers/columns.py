@@ -8,6 +8,7 @@ Name = str | int
 """A column's name, or its position counted from 1."""
 
 SLATE_NAMES = "articleidsinview impressions slate shown shownitems shownids itemids"
+CLICKED_NAMES = "articleidsclicked clickedids clickeditems"
 USUAL_NAMES = {
     "user_id": "userid user uid reviewerid customerid customer visitorid memberid useridx personid "
     "householdid householdkey clientid accountid shopperid playerid",
@@ -16,12 +17,11 @@ USUAL_NAMES = {
     f"artistid stockcode gametitle newsid recipeid venueid placeid appid {SLATE_NAMES}",
     "rating": "rating overall stars ratings score bookrating userrating",
     "timestamp": "timestamp unixreviewtime timems time datetime date ts createdat ratedat eventtime "
-    "clickedat viewedat watchedat eventdate impressiontime invoicedate tdat",
+    "eventdate impressiontime invoicedate tdat",
     "session_id": "sessionid session usersession basketid invoiceno orderid impressionid",
     "event": "event eventtype eventname action actiontype behavior behaviour behaviortype "
     "interactiontype",
-    "watched": "watched clicked click isclick isclicked articleidsclicked clickedids clickeditems "
-    "iswatched viewed isview",
+    "watched": f"watched clicked click isclick isclicked iswatched viewed isview {CLICKED_NAMES}",
     "liked": "liked like islike isliked",
     "position": "position slot rank pos",
     "value": "value salesvalue revenue price unitprice",

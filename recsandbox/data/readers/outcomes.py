@@ -1,5 +1,6 @@
 """From outcome columns and types of event to whether each event was watched and liked."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal
 
@@ -51,6 +52,8 @@ def outcomes(table: pd.DataFrame, meant: Mapping[str, str]) -> tuple[np.ndarray,
     if "watched" in table:
         flags = parsing.as_flags(table["watched"], f"{name}, outcome column")
         flags = flags if (flags == 0).any() else np.nan_to_num(flags)  # only the yeses are filled
+        says_skipped = re.match("(is|was)?skip", plain(table.attrs["read_from"].get("watched")))
+        flags = 1 - flags if says_skipped else flags
         watched = np.where(np.isnan(watched), np.nan, flags)
     if "liked" in table:
         liked = parsing.as_flags(table["liked"], f"{name}, liked column") == 1

@@ -14,16 +14,9 @@ from recsandbox.support.errors import DataError
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "-", "\\n"]
 _GROUPED = "-?\\d{1,3}((,\\d{3})+\\.|([. \xa0']\\d{3})+,|([ \xa0']\\d{3})+\\.)\\d+"
 """Thousands separators beside a decimal mark, where neither can be taken for the other."""
-FLAG_WORDS = {
-    "true": "1",
-    "yes": "1",
-    "y": "1",
-    "t": "1",
-    "false": "0",
-    "no": "0",
-    "n": "0",
-    "f": "0",
-}
+FLAG_WORDS = dict.fromkeys(["true", "yes", "y", "t", "x"], "1") | dict.fromkeys(
+    ["false", "no", "n", "f"], "0"
+)
 
 
 def as_text(cells: pd.Series) -> pd.Series:
@@ -99,9 +92,16 @@ def as_numbers(cells: pd.Series, where: str) -> np.ndarray:
 
 
 def as_flags(cells: pd.Series, where: str) -> np.ndarray:
-    """1 for yes, true or a number above 0; 0 for no, false or any other number; NaN for a blank."""
+    """1 for yes, true, a time or a number above 0; 0 for no, false or any other number; NaN for a blank."""
     codes, values = pd.factorize(cells, use_na_sentinel=False)
-    numbers = as_numbers(as_text(pd.Series(values)).str.lower().replace(FLAG_WORDS), where)
+    text = as_text(pd.Series(values)).str.lower().replace(FLAG_WORDS)
+    try:
+        numbers = as_numbers(text.mask(text.str.contains(r"\d[-/:]\d"), "1"), where)
+    except DataError:
+        raise DataError(
+            f"{where} holds words that are not yes and no. Write 1 and 0 there, or name it as "
+            "data.columns.event instead."
+        ) from None
     return np.where(np.isnan(numbers), np.nan, numbers > 0)[codes]
 
 
@@ -144,6 +144,7 @@ def as_times(cells: pd.Series, where: str, date_format: str | None) -> np.ndarra
         return numbers
     codes, spellings = pd.factorize(as_text(cells))
     spelled = pd.Series(spellings).mask(spellings.str.lower().isin(BLANKS))
+    spelled = spelled if date_format else spelled.str.removesuffix(" UTC")
     written = spelled.dropna()
     if date_format is None and written.str.fullmatch(r"-?\d+([.,]\d+)?([eE]\+?\d+)?").all():
         return as_numbers(cells, where)
@@ -185,6 +186,7 @@ def _date_formats(example: str) -> list[str]:
     days = [f"%{a}{mark}%{b}{mark}%{y}" for a, b in ("dm", "md") for mark in "/.-" for y in "yY"]
     clocks = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
     spellings = [day + clock for day in [*days, "%d-%b-%y"] for clock in clocks]
+    spellings.append("%a %b %d %H:%M:%S %z %Y")  # Goodreads and Twitter
     return [s for s in spellings if pd.notna(pd.to_datetime(example, format=s, errors="coerce"))]
 
 

@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from recsandbox.data.readers import parsing
+from recsandbox.data.readers import column_types, parsing
 from recsandbox.data.readers.columns import SLATE_NAMES, plain
 from recsandbox.support.errors import DataError
 
-CLICKED_NAMES = ("articleidsclicked", "clickedids", "clickeditems")
 SHUFFLED = ("impressions", "articleidsinview")
 """MIND and EB-NeRD publish their slates in random order, so the order is no position."""
 _MARKED = r"(\S+-[01])( \S+-[01])+"
@@ -19,8 +18,12 @@ def are_slates(table: pd.DataFrame) -> bool:
     if any(isinstance(cell, list | np.ndarray) for cell in cells):
         return True
     text, name = parsing.as_text(cells), plain(table.attrs["read_from"]["item_id"])
-    clicked = parsing.as_text(table["watched"].head(100)) if "watched" in table else text[:0]
-    clicks_are_ids = not clicked.str.lower().replace(parsing.FLAG_WORDS).isin(["0", "1", ""]).all()
+    clicked = column_types.sample(table["watched"]) if "watched" in table else None
+    clicks_are_ids = clicked is not None and not (
+        column_types.is_flag(clicked)
+        or column_types.is_count(clicked)
+        or column_types.is_time(clicked)
+    )
     several = text.str.contains(r"[ ,;|]").any() and (clicks_are_ids or name in SLATE_NAMES.split())
     return bool(several or text.str.fullmatch(rf"\[[^\]]*,.*\]|{_MARKED}").any())
 
@@ -31,14 +34,17 @@ def impressions(table: pd.DataFrame) -> pd.DataFrame:
     if "watched" in table:
         clicked = _listed(table["watched"])
         places = (pd.MultiIndex.from_arrays([ids.index, ids]) for ids in (shown, clicked))
-        watched = next(places).isin(next(places))
+        is_mask = clicked.index.equals(shown.index) and column_types.is_flag(clicked.str.lower())
+        watched = (
+            parsing.as_flags(clicked, name) == 1 if is_mask else next(places).isin(next(places))
+        )
     else:
         watched, marked = shown.str.endswith("-1").to_numpy(), shown.str.contains("-[01]$").all()
         watched, shown = watched & marked, shown.str[:-2]
     if not watched.any():
         raise DataError(
-            f"{name} lists the items of each slate, but none of them as clicked. Name the column "
-            "of clicked ids with --set data.columns.watched=NAME"
+            f"{name} lists the items of each slate, but none of them as clicked. Give a column "
+            "of clicked ids, spelled as the shown ones are, in data.columns.watched."
         )
     rows = table.drop(columns="history", errors="ignore").loc[shown.index]
     rows = rows.assign(item_id=shown.array, watched=watched)
@@ -65,5 +71,9 @@ def history(table: pd.DataFrame) -> pd.DataFrame:
 def _listed(cells: pd.Series) -> pd.Series:
     """Every id of every list, under its row's index."""
     if not any(isinstance(cell, list | np.ndarray) for cell in cells.dropna().head(100)):
-        cells = parsing.as_text(cells).str.replace(r"[\[\]'\",;|]", " ", regex=True).str.split()
-    return parsing.as_text(cells.explode().dropna())
+        text = parsing.as_text(cells)
+        quoted = text.str.match(r"\[\s*['\"]").any()
+        cells = text.str.findall(r"""(?:'[^']*'|"[^"]*")""" if quoted else r"[^][\s,;|]+")
+    return parsing.as_text(cells.explode().dropna()).str.replace(
+        r"""^['"]|['"]$|\.0$""", "", regex=True
+    )

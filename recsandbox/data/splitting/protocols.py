@@ -56,9 +56,15 @@ def part_logs(
     valid = drop(valid, train.find(valid.user, valid.item) >= 0, "of valid that train has", notes)
     known = (train.find(test.user, test.item) >= 0) | (valid.find(test.user, test.item) >= 0)
     test = drop(test, known, "of test that train or valid has", notes)
-    if method in ("given", "global") and not (train.activity + valid.activity)[test.user].any():
-        fix = "Check the files." if method == "given" else "Add --set data.split=time"
-        raise DataError(f"Test has no new row for any user of train. {fix}")
+    if (history or method in ("given", "global")) and not (train.activity + valid.activity)[
+        test.user
+    ].any():
+        fix = "Check the files." if history or method == "given" else "Add --set data.split=time"
+        raise DataError(
+            f"Test has no new row for any user of train{' or of data.history' * bool(history)}. {fix}"
+        )
+    if history and method in IN_TIME:
+        _require_older(history[0], parts[1:], method)
     # What is only inferred from a ready-made valid file must not reach the recommenders.
     by_time = train.precedes_held_out = method in IN_TIME or settings.split in IN_TIME
     if method == "given":
@@ -69,6 +75,19 @@ def part_logs(
     else:
         shares = _shares_of([train, valid, test])
     return [train, valid, test], by_time, shares
+
+
+def _require_older(history: Events, held_out: list[Events], method: str) -> None:
+    """History goes to train, so it must not reach past the start of what is held out."""
+    starts = np.full(len(history.user_ids), np.inf)
+    for part in held_out:
+        np.minimum.at(starts, part.user, part.numbers("timestamp"))
+    start = starts.min() if method == "global" else starts[history.user]
+    if late := (history.numbers("timestamp") > start).sum():
+        raise DataError(
+            f"{late:,} rows of data.history are later than rows that are held out, so train would "
+            "see the future. Move them into the log, or remove them."
+        )
 
 
 def _rows_were_pairs(parts: list[Events], logs: list[Log]) -> bool:
@@ -88,7 +107,8 @@ def _default_methods(events: Events) -> list[Method]:
     """A platform's log runs on one clock. People rate in a sitting or two, long after they chose."""
     if not events.has_times:
         return ["random"]
-    is_platform_log = not events.watched.all() or {"session_id", "event"} & set(events.table)
+    is_tracked = "rating" not in events.table and {"session_id", "event"} & set(events.table)
+    is_platform_log = is_tracked or not events.watched.all()
     return ["global", "time"] if is_platform_log else ["time"]
 
 

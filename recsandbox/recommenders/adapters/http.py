@@ -47,7 +47,9 @@ class Service:
     def fit(self, log: Log) -> None:
         """Post the train rows, if the service wants them."""
         if self.options.send_train:
-            self._post("fit", interactions=_records(log.interactions), items=_records(log.items))
+            tables = {"interactions": log.interactions, "items": log.items}
+            tables |= {"events": log.events} if log.sources else {}
+            self._post("fit", **{name: _records(table) for name, table in tables.items()})
 
     def recommend_many(self, user_ids: Sequence[Any], k: int, excludes: Sequence[set[Any]]) -> Any:
         """The service's list of `k` ids for each user."""

@@ -44,6 +44,7 @@ def cli(*words):
         {"label": 2 * SHOWN.clicked - 1},
         {"clicked": SHOWN.clicked.map({1: "yes", 0: ""})},
         {"click": 3 * SHOWN.clicked},
+        {"clicked_at": SHOWN.clicked.map({1: "2024-01-31 18:30 UTC", 0: ""})},
         {"type": SHOWN.clicked.map({1: "Click", 0: "Impression"})},
     ],
     ids=lambda outcome: next(iter(outcome)),
@@ -60,7 +61,11 @@ def test_a_skip_is_never_a_choice(outcome, tmp_path):
     ("columns", "question", "kinds"),
     [
         ({"engaged": SHOWN.clicked}, "responded", ["impressions", "choices"]),
-        ({"label": SHOWN.clicked, "rating": ROWS.rating}, "responded", ["impressions", "choices"]),
+        ({"label": SHOWN.clicked, "rating": ROWS.rating * SHOWN.clicked},
+         "responded", ["impressions", "choices"]),
+        ({"skipped": 1 - SHOWN.clicked}, "responded", ["impressions", "choices"]),
+        ({"clicks": SHOWN.clicked * ROWS.rating}, "responded", ["impressions", "choices"]),
+        ({"time": ROWS.rating, "date": 20240101 + ROWS.index % 9}, "hold the time", ["choices"] * 2),
         ({"behavior": SHOWN.clicked + 7}, "what does '7', '8' in 'behavior' mean", ["choices"] * 2),
         ({"action": SHOWN.clicked.map({1: "user's tap", 0: "view"})}, "what does", ["choices"] * 2),
         ({"start time": ROWS.timestamp, "end time": ROWS.timestamp + 9}, "hold the time", ["choices"] * 2),
@@ -278,3 +283,42 @@ def test_events_and_users_as_a_european_spreadsheet_saves_them(tmp_path):
     }
     split = split_of(saved(tmp_path, files), users=tmp_path / "users.csv")
     assert split.digest == split_of(log, users=users).digest
+
+
+def test_names_with_spaces_are_no_slates_and_stay_whole_in_one(tmp_path):
+    named = SHOWN.assign(
+        item_id="Red Shoe " + SHOWN.item_id.astype("str"), clicked=2.0 * SHOWN.clicked
+    )
+    assert split_of(named).reading.rows == len(SHOWN)
+    slates = """user,time,item_ids,clicked\n1,1,"['Red Shoe', 'Hat']","[0, 1]"\n1,2,"['Cap']",[1]"""
+    events = events_of(split_of(saved(tmp_path, {"log.csv": slates}), split="time"))
+    assert dict(zip(events.item_id, events.watched, strict=True)) == {
+        "Red Shoe": 0,
+        "Hat": 1,
+        "Cap": 1,
+    }
+
+
+def test_a_log_that_rates_every_row_has_no_skips():
+    log = ROWS.assign(action="rate", label=(ROWS.rating > 3).astype(int), watched=ROWS.index % 3)
+    split = split_of(log)
+    assert (split.reading.kind, split.method, len(split.reading.unused)) == ("choices", "time", 3)
+
+
+def test_dates_are_not_taken_for_items_or_ratings_in_a_file_with_no_header(tmp_path):
+    days = pd.to_datetime(ROWS.timestamp, unit="s")
+    gowalla = pd.concat([ROWS.user_id, days, ROWS.item_id], axis=1).to_csv(
+        header=False, index=False
+    )
+    with pytest.raises(DataError, match=r"column 2 holds dates.*item_id=3"):
+        split_of(saved(tmp_path, {"log.csv": gowalla}))
+    assert split_of(tmp_path, columns={"item_id": 3}).reading.columns["timestamp"] == 2
+    numbered = (
+        ROWS.iloc[:, :2].assign(day=days.dt.strftime("%Y%m%d")).to_csv(header=False, index=False)
+    )
+    assert split_of(saved(tmp_path, {"log.csv": numbered})).reading.columns["timestamp"] == 3
+
+
+def test_a_history_from_the_future_is_refused():
+    with pytest.raises(DataError, match=r"1 rows of data.history are later"):
+        split_of(SHOWN, history=pd.DataFrame({"user": [1], "item": 7, "time": 2 * 10**9}))
