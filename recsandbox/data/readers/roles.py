@@ -103,10 +103,11 @@ def _join_day_and_clock(columns: "_Columns") -> None:
 def _find_outcome(columns: "_Columns") -> None:
     def is_response(cells: pd.Series) -> bool:
         listed = plain(cells.name) in CLICKED_NAMES.split() or looks.is_list(cells)
-        listed |= slates.are_slates(columns.cells)
         return looks.is_flag(cells) or looks.is_count(cells) or listed
 
     columns.by_name("watched", USUAL_NAMES["watched"], is_response)
+    if slates.are_slates(columns.cells):
+        columns.by_name("watched", USUAL_NAMES["watched"] + " clicks")
     columns.by_name("event", USUAL_NAMES["event"], lambda cells: cells[cells != ""].nunique() > 1)
     kinds = [
         c for c in columns.free if looks.is_event_type(columns.sample(c)) and columns.varies(c)

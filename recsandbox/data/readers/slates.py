@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
 from recsandbox.data.readers import column_types, parsing
 from recsandbox.data.readers.columns import SLATE_NAMES, plain
@@ -33,11 +35,11 @@ def impressions(table: pd.DataFrame) -> pd.DataFrame:
     shown, name = _listed(table["item_id"]), table.attrs["name"]
     if "watched" in table:
         clicked = _listed(table["watched"])
-        places = (pd.MultiIndex.from_arrays([ids.index, ids]) for ids in (shown, clicked))
+        codes, names = pd.factorize(pd.concat([shown, clicked]))
+        places = np.r_[shown.index, clicked.index] * len(names) + codes
+        among_clicked = np.isin(places[: len(shown)], places[len(shown) :])
         is_mask = clicked.index.equals(shown.index) and column_types.is_flag(clicked.str.lower())
-        watched = (
-            parsing.as_flags(clicked, name) == 1 if is_mask else next(places).isin(next(places))
-        )
+        watched = parsing.as_flags(clicked, name) == 1 if is_mask else among_clicked
     else:
         watched, marked = shown.str.endswith("-1").to_numpy(), shown.str.contains("-[01]$").all()
         watched, shown = watched & marked, shown.str[:-2]
@@ -46,7 +48,7 @@ def impressions(table: pd.DataFrame) -> pd.DataFrame:
             f"{name} lists the items of each slate, but none of them as clicked. Give a column "
             "of clicked ids, spelled as the shown ones are, in data.columns.watched."
         )
-    rows = table.drop(columns="history", errors="ignore").loc[shown.index]
+    rows = table.drop(columns=["history", "item_id", "watched"], errors="ignore").loc[shown.index]
     rows = rows.assign(item_id=shown.array, watched=watched)
     if "session_id" not in table:
         rows["session_id"] = shown.index
@@ -69,11 +71,15 @@ def history(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _listed(cells: pd.Series) -> pd.Series:
-    """Every id of every list, under its row's index."""
-    if not any(isinstance(cell, list | np.ndarray) for cell in cells.dropna().head(100)):
-        text = parsing.as_text(cells)
-        quoted = text.str.match(r"\[\s*['\"]").any()
-        cells = text.str.findall(r"""(?:'[^']*'|"[^"]*")""" if quoted else r"[^][\s,;|]+")
-    return parsing.as_text(cells.explode().dropna()).str.replace(
-        r"""^['"]|['"]$|\.0$""", "", regex=True
-    )
+    """Every id of every list as text, under its row's index."""
+    if any(isinstance(cell, list | np.ndarray) for cell in cells.dropna().head(100)):
+        lists = pa.array(cells, from_pandas=True)
+    elif (text := parsing.as_text(cells)).str.match(r"\[\s*['\"]").any():
+        lists = pa.array(text.str.findall(r"""'[^']*'|"[^"]*\""""))
+    else:
+        lists = compute.utf8_split_whitespace(
+            pa.array(text.str.replace(r"[\[\],;|]", " ", regex=True))
+        )
+    rows = cells.index[compute.list_parent_indices(lists).to_numpy()]
+    ids = parsing.as_text(compute.list_flatten(lists).to_pandas()).set_axis(rows)
+    return ids[ids != ""].str.strip("'\"").str.removesuffix(".0")

@@ -116,8 +116,8 @@ def _parse(file: File, layout: Layout, header: Sequence[str] | None) -> pd.DataF
         stored = parquet.ParquetFile(pa.BufferReader(_read_bytes(file)))
         if stored.metadata.num_rows > MOST_ROWS:
             raise DataError(f"{file.name} has more than {MOST_ROWS:,} rows. Bring a sample.")
-        # Plain integers have no empty value, so one null would send 64-bit ids through floats.
-        return stored.read().to_pandas(types_mapper=_NULLABLE.get)
+        fields = [name for name in stored.schema_arrow.names if not name.startswith("__index_")]
+        return pd.DataFrame({name: _compact(stored.read([name])[0]) for name in fields}, copy=False)
     if kinds & {".xlsx", ".xls", ".ods", ".xz", ".pkl"}:
         raise DataError(f"{file.name} is in a format that is not read. Save it as CSV or Parquet.")
     text = read_text(file).strip("\ufeff\x1a\r\n").removesuffix("\n```")
@@ -139,7 +139,36 @@ def _parse(file: File, layout: Layout, header: Sequence[str] | None) -> pd.DataF
     del text  # a large file is not to be held twice
     # MovieLens's and RecBole's own formats have no quoting, and titles that start with a quote.
     quoted = header is None and ":token" not in str(names[0])
-    return _parse_delimited(body, file.name, separator, names, quoted, len(layout.required))
+    table = _parse_delimited(body, file.name, separator, names, quoted, len(layout.required))
+    del body
+    columns, cells = table.columns[::-1], {}
+    del table
+    for at in range(len(names)):  # one at a time, so that each column's text can be let go
+        column = columns.pop()
+        cells[at] = _compact(_as_integers(column) if layout.is_log else column)
+    frame = pd.DataFrame(cells, copy=False).set_axis(names, axis=1)
+    frame.attrs["decimal_comma"] = separator != ","
+    return frame
+
+
+def _as_integers(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column as integers if every cell prints back unchanged, and otherwise as it is."""
+    with suppress(pa.ArrowInvalid):
+        text[:100].cast(pa.int64())  # a long column of words is slow to fail
+        numbers = text.cast(pa.int64())
+        if not text.null_count and numbers.cast(pa.string()).equals(text):
+            return numbers
+    return text
+
+
+def _compact(column: pa.ChunkedArray) -> pd.Series:
+    """A column for pandas, with integers in 32 bits where they fit."""
+    if column.null_count:
+        # Plain integers have no empty value, so one null would send 64-bit ids through floats.
+        return column.to_pandas(types_mapper=_NULLABLE.get)
+    with suppress(pa.ArrowInvalid):
+        column = column.cast(pa.int32()) if column.type == pa.int64() else column
+    return column.to_pandas()
 
 
 def _inferred(cells: pd.Series) -> pd.Series:
@@ -152,7 +181,7 @@ def _inferred(cells: pd.Series) -> pd.Series:
 
 def _parse_delimited(
     body: bytes, name: str, separator: str, names: Sequence[str | int], quoted: bool, fewest: int
-) -> pd.DataFrame:
+) -> pa.Table:
     if separator == "::":
         body, separator = body.replace(b"::", b"\x1f"), "\x1f"
     if body.isspace():
@@ -177,11 +206,15 @@ def _parse_delimited(
             invalid_row_handler=keep_uneven,
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(slots, pa.string())),
-    ).to_pandas()
-    if uneven:
-        table = pd.concat([table, pd.DataFrame(uneven, columns=slots, dtype="str")])
-    table.attrs["decimal_comma"] = separator != ","
-    return table.set_axis(names, axis=1)
+    )
+    return pa.concat_tables(
+        [
+            table,
+            pa.Table.from_pylist(
+                [dict(zip(slots, row, strict=True)) for row in uneven], table.schema
+            ),
+        ]
+    )
 
 
 def _find_header(

@@ -322,3 +322,9 @@ def test_dates_are_not_taken_for_items_or_ratings_in_a_file_with_no_header(tmp_p
 def test_a_history_from_the_future_is_refused():
     with pytest.raises(DataError, match=r"1 rows of data.history are later"):
         split_of(SHOWN, history=pd.DataFrame({"user": [1], "item": 7, "time": 2 * 10**9}))
+
+
+def test_whole_numbers_with_leading_zeros_stay_text_in_any_column(tmp_path):
+    log = ROWS.assign(item_id=ROWS.item_id.map("{:06}".format), shelf="007", big=2**40)
+    events = split_of(saved(tmp_path, {"log.csv": log.to_csv(index=False)})).train.events
+    assert (events.item_id[0][:2], events.shelf[0], events.big[0]) == ("00", "007", 2**40)
