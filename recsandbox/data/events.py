@@ -42,6 +42,11 @@ class Events:
         """One number for each event's user and item, which sorts by user first."""
         return self.user.astype(np.int64) * len(self.catalogue) + self.item
 
+    @property
+    def liking_column(self) -> str:
+        """The column that says what was liked. Ratings decide where there are any."""
+        return "rating" if "rating" in self.table else "liked"
+
     def numbers(self, column: str) -> np.ndarray:
         """A column as floats, with NaN wherever it is unknown."""
         if column not in self.table:

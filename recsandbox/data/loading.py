@@ -104,11 +104,8 @@ def _unused(tables: RawTables, settings: DataSettings, notes: list[str]) -> list
                 f"data.context: '{name}' is no spare column of {first.attrs['name']}. {hint}"
             )
     context = set(map(plain, settings.context))
-    for table in (*tables.logs.values(), tables.items):
-        unused = (
-            [] if table is None else [c for c in table.attrs["unused"] if plain(c) not in context]
-        )
-        if unused and table is not None:
+    for table in tables.all:
+        if unused := [column for column in table.attrs["unused"] if plain(column) not in context]:
             notes.append(f"Not used from {table.attrs['name']}: {', '.join(map(repr, unused))}.")
     named = {
         Path(t).name

@@ -46,7 +46,7 @@ def interpret(
 
 def liking(events: Events) -> np.ndarray:
     """The rating, or with no ratings 1 if it was liked, of each watched event that says."""
-    values = events.numbers("rating" if "rating" in events.table else "liked")[events.watched]
+    values = events.numbers(events.liking_column)[events.watched]
     return values[~np.isnan(values)]
 
 
@@ -55,7 +55,7 @@ def _refuse_codes(ratings: np.ndarray) -> None:
     counts = pd.Series(ratings).value_counts().sort_index()
     if len(counts) < 4:
         return
-    (low, second, *_), (*_, before, high) = counts.index[:2], counts.index[-2:]
+    (low, second), (before, high) = counts.index[:2], counts.index[-2:]
     stars = len(counts) <= 2 * MOST_LEVELS and not _are_amounts(ratings[ratings < high])
     apart_below = low < 0 <= second or low < 3 * second < 0
     common_zero = low == 0 and counts[low] > 2 * counts[second]

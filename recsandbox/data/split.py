@@ -92,6 +92,11 @@ class Split:
         """Valid and test together."""
         return self.valid + self.test
 
+    @property
+    def cold_share(self) -> float:
+        """The share of `test` whose item has no `train` row."""
+        return float((self.train.popularity[self.test.item] == 0).sum() / max(len(self.test), 1))
+
     @cached_property
     def digest(self) -> str:
         """A hash of all its parts."""

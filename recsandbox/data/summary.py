@@ -53,7 +53,7 @@ def how_split(split: Split) -> str:
         f"{METHODS[split.method]}, into {len(train):,} train, {len(split.valid):,} valid and "
         f"{len(test):,} test rows. Test has {counts[0]:,} new users, with "
         f"{new_users.sum() / max(len(test), 1):.1%} of its rows, and {counts[1]:,} items that have "
-        f"no train row, with {new_items.sum() / max(len(test), 1):.1%}."
+        f"no train row, with {split.cold_share:.1%}."
     )
 
 

@@ -9,12 +9,11 @@ import inspect
 import sys
 import uuid
 from collections.abc import Iterator
-from datetime import date
 from pathlib import Path
 from typing import Any
 
 from recsandbox.support.plugins import is_users, own_file
-from recsandbox.support.secrets import leaves
+from recsandbox.support.secrets import is_plain_data, leaves
 from recsandbox.support.storage import digest
 
 MOST_FILES = 10_000
@@ -24,12 +23,11 @@ LARGEST_READ = 1 << 26
 
 def of_plugin(target: Any, arguments: Any = ()) -> str:
     """Changes with a plug-in's source, the user's modules that it imports and the files that it is given."""
-    values = list(leaves(arguments))
-    if not all(isinstance(value, str | int | float | date | Path | None) for value in values):
+    if not is_plain_data(arguments):
         return of_object()
     named = [
         Path(value)
-        for value in values
+        for value in leaves(arguments)
         if isinstance(value, str | Path) and 0 < len(str(value)) < 250
     ]
     return digest(

@@ -5,7 +5,9 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
+from datetime import date
 from functools import cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 from weakref import WeakSet
@@ -130,6 +132,11 @@ def leaves(value: Any) -> Iterator[Any]:
             yield from leaves(inner)
     else:
         yield value
+
+
+def is_plain_data(value: Any) -> bool:
+    """Whether it holds only text, numbers, dates and paths, and so no secret or other object."""
+    return all(isinstance(leaf, str | int | float | date | Path | None) for leaf in leaves(value))
 
 
 def from_environment() -> list[Secret]:

@@ -111,15 +111,11 @@ def _ids(cells: pd.Series) -> pd.Categorical:
 
 def _encode(key: str, tables: list, first: pd.DataFrame) -> tuple[list[np.ndarray], pd.Index]:
     """Each table's ids as row numbers, and the sorted ids of all that they stand for."""
-    columns = [table[key].cat for table in tables]
-    used = [np.bincount(column.codes, minlength=len(column.categories)) > 0 for column in columns]
-    names = [pd.Series(column.categories[own]) for column, own in zip(columns, used, strict=True)]
-    rows, ids = parsing.encode_ids(pd.concat(names), key in first.attrs["text_ids"])
-    starts = np.cumsum([0, *map(len, names)])
-    return [
-        rows[start + own.cumsum() - 1][column.codes] if own.any() else rows[:0]
-        for column, own, start in zip(columns, used, starts, strict=False)
-    ], ids
+    columns = [table[key].cat.remove_unused_categories().cat for table in tables]
+    names = pd.concat([pd.Series(column.categories) for column in columns])
+    rows, ids = parsing.encode_ids(names, key in first.attrs["text_ids"])
+    own = np.split(rows, np.cumsum([len(column.categories) for column in columns])[:-1])
+    return [each[column.codes] for each, column in zip(own, columns, strict=True)], ids
 
 
 def _require_shared(
@@ -177,8 +173,9 @@ def _other_columns(table: pd.DataFrame) -> dict:
 
 
 def _noun(tables: RawTables) -> str:
-    read = [table for table in (*tables.logs.values(), tables.items) if table is not None]
-    words = " ".join(f"{table.attrs['name']} {table.attrs['read_from']}" for table in read).lower()
+    words = " ".join(
+        f"{table.attrs['name']} {table.attrs['read_from']}" for table in tables.all
+    ).lower()
     if any(sign in words for sign in ("movie", "ratings.dat", "u.data", ".base")):
         return "movie"
     return "product" if "asin" in words or "product" in words else "item"

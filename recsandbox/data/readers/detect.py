@@ -40,6 +40,11 @@ class RawTables:
     unread: list[str] = field(default_factory=list)
     """The folder's other tables."""
 
+    @property
+    def all(self) -> list[pd.DataFrame]:
+        """The logs, and the item table if there is one."""
+        return [table for table in (*self.logs.values(), self.items) if table is not None]
+
 
 def read_tables(
     source: Path | pd.DataFrame,
@@ -106,9 +111,9 @@ def _read_log(
     mapped = dict(columns) | ({} if like is None else like.attrs["read_from"])
     optional = [role for role in roles.ROLES if role in roles.BY_NAME or mapped.get(role)]
     layout = Layout(IDS, optional, mapped, () if like is None else (*IDS, *optional), is_log=True)
-    table = read_table(source, layout, _header(source))
+    table = read_table(source, layout, header := _header(source))
     name = "" if isinstance(source, pd.DataFrame) else source.name.lower()
-    if name == "behaviors.tsv" and _header(source):
+    if name == "behaviors.tsv" and header:
         table["timestamp"] = pd.to_datetime(table["timestamp"], format=_MIND_TIME, errors="coerce")
     if (
         table.attrs["read_from"]["user_id"] == 1

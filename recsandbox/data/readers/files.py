@@ -14,6 +14,7 @@ _PART = (
     rf"(?P<set>.*[._-])?(?P<part>train|valid|validation|val|dev|test|part[123]){_TABLE}"
     r"|(?P<fold>.*)\.(?P<side>base|test)"
 )
+_ANY_TABLE = rf"(?!readme).*{_TABLE}|{_PART}"
 _SPELLINGS = {"base": "train", "validation": "valid", "val": "valid", "dev": "valid"}
 _LOG_NAMES = (
     rf"(ratings?|interactions){_TABLE}", r"u\.data", r".*\.inter",
@@ -48,7 +49,7 @@ def locate(path: Path) -> Files:
         return _beside(path)
     files = _list(path)
     items = next((found[0] for name in _ITEM_NAMES if (found := _named(files, name))), None)
-    tables = [f for f in _named(files, rf"(?!readme).*{_TABLE}|{_PART}") if f is not items]
+    tables = [f for f in _named(files, _ANY_TABLE) if f is not items]
     tables = [file for file in tables if not _is_note(file)] or tables
     logs = _logs(path, tables)
     used = [file.name for part in logs.values() for file in part]
@@ -122,7 +123,7 @@ def _list(path: Path) -> list[File]:
         files = sorted(
             (entry for entry in entries if entry.is_file()), key=lambda entry: entry.name
         )
-        if len(entries) != len(files) + 1 or _named(files, rf"(?!readme).*{_TABLE}|{_PART}"):
+        if len(entries) != len(files) + 1 or _named(files, _ANY_TABLE):
             return files
         folder = next(entry for entry in entries if not entry.is_file())
 

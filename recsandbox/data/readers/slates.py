@@ -17,7 +17,7 @@ _MARKED = r"(\S+-[01])( \S+-[01])+"
 def are_slates(table: pd.DataFrame) -> bool:
     """Whether a log's item column holds lists of ids."""
     cells = table["item_id"].dropna().head(100)
-    if any(isinstance(cell, list | np.ndarray) for cell in cells):
+    if _hold_lists(cells):
         return True
     text, name = parsing.as_text(cells), plain(table.attrs["read_from"]["item_id"])
     clicked = column_types.sample(table["watched"]) if "watched" in table else None
@@ -70,9 +70,13 @@ def history(table: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
+def _hold_lists(cells: pd.Series) -> bool:
+    return any(isinstance(cell, list | np.ndarray) for cell in cells.dropna().head(100))
+
+
 def _listed(cells: pd.Series) -> pd.Series:
     """Every id of every list as text, under its row's index."""
-    if any(isinstance(cell, list | np.ndarray) for cell in cells.dropna().head(100)):
+    if _hold_lists(cells):
         lists = pa.array(cells, from_pandas=True)
     elif (text := parsing.as_text(cells)).str.match(r"\[\s*['\"]").any():
         lists = pa.array(text.str.findall(r"""'[^']*'|"[^"]*\""""))

@@ -132,7 +132,7 @@ def _parse(file: File, layout: Layout, header: Sequence[str] | None) -> pd.DataF
             if listed
             else [parse(row) for row in re.split("[\r\n]", text) if row.strip()]
         )
-        # Types are inferred only now, and as nullable ones, for the same reason.
+        # Types are inferred only now, and as nullable ones, or a null would round 64-bit ids.
         return pd.DataFrame(rows, dtype=object).apply(_inferred)
     separator, names, start = _find_header(text, layout, header)
     body = (text[start:] + "\n").encode()

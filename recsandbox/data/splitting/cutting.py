@@ -1,6 +1,7 @@
 """The methods of cutting events into parts."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -24,13 +25,9 @@ def cut_events(
 
     Sessions stay whole, unless users have too few for that.
     """
-    ways = [
-        (method, whole)
-        for whole in (True, False)["session_id" not in events.table :]
-        for method in methods
-    ]
+    has_sessions = "session_id" in events.table
     tried = []
-    for method, whole in ways:
+    for whole, method in product([True, False] if has_sessions else [False], methods):
         part = _parts(events, method, whole, shares, seed)
         held_out = part == len(shares) - 1
         past, tested = (
@@ -43,7 +40,7 @@ def cut_events(
         if tried[-1][0] == FEWEST_TESTED:
             break
     _, method, whole, part = max(tried, key=lambda way: way[0])
-    if "session_id" in events.table:
+    if has_sessions:
         notes.append(
             "Sessions are kept whole."
             if whole
@@ -56,9 +53,8 @@ def _parts(
     events: Events, method: Method, by_session: bool, shares: Sequence[float], seed: int
 ) -> np.ndarray:
     """The number of each event's part."""
-    time = events.numbers("timestamp")
     if method == "global" and not by_session:
-        return _by_cut_offs(time, shares)
+        return _by_cut_offs(events.numbers("timestamp"), shares)
     units, unit = _units(events, by_session, by_time=method != "random")
     if method == "global":
         return _by_cut_offs(units.time[unit], shares)

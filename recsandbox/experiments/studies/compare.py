@@ -95,8 +95,7 @@ def _terms(lab: Lab, trials: Mapping[str, Trial]) -> Iterator[str]:
             "The agents and test go by what was watched, and take an item that was never shown as "
             "not wanted. So the verdict is about who best predicts the logged responses."
         )
-    test = lab.split.test
-    if (new := (lab.split.train.popularity[test.item] == 0).sum() / max(len(test), 1)) > 0.5:
+    if (new := lab.split.cold_share) > 0.5:
         yield (
             f"{new:.0%} of test is items that have no train row, as with news. A recommender that "
             "is trained once cannot know them, so every score is low."

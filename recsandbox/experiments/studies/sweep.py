@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from datetime import date
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +23,7 @@ from recsandbox.experiments.studies.base import Study
 from recsandbox.experiments.studies.compare import Compare, primary_metric
 from recsandbox.llm.settings import LLMSettings
 from recsandbox.support import progress
-from recsandbox.support.secrets import leaves
+from recsandbox.support.secrets import is_plain_data
 
 MOST_OUTCOMES = 3
 
@@ -153,8 +152,7 @@ def _label(parameters: dict[str, str]) -> str:
 
 def _shown(value: Any, number: int) -> str:
     """A secret, or an object that might print one, goes by its place in the list."""
-    plain = all(isinstance(leaf, str | int | float | date | Path | None) for leaf in leaves(value))
-    return str(value) if plain else f"#{number}"
+    return str(value) if is_plain_data(value) else f"#{number}"
 
 
 def _headlines(findings: Findings) -> list[Table]:

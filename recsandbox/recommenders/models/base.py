@@ -13,15 +13,24 @@ from recsandbox.support.settings import Settings
 from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest
 
 
-class FactorOptions(Settings):
+class ModelOptions(Settings):
+    """The options of every built-in that learns from the log."""
+
+    liked_only: bool = False
+    """Train on liked rows alone. By default a low rating counts as a choice too."""
+
+    def training_rows(self, log: Log) -> Log:
+        """The rows of a log that the model is to learn from."""
+        return log.liked() if self.liked_only else log
+
+
+class FactorOptions(ModelOptions):
     """The options of every factor model."""
 
     dim: Annotated[int, Field(ge=1, le=1024)] = 64
     """The length of each vector."""
     recency: Annotated[float, Field(ge=0, le=20)] = 5
     """Under a split by time, how strongly a user's later rows are favoured. 0 weighs all alike."""
-    liked_only: bool = False
-    """Train on liked rows alone. By default a low rating counts as a choice too."""
 
 
 class FactorModel(ABC):
@@ -39,7 +48,7 @@ class FactorModel(ABC):
 
     def fit(self, log: Log) -> None:
         """Learn the vectors, or take them from the cache."""
-        log = log.liked() if self.options.liked_only else log
+        log = self.options.training_rows(log)
 
         def learned() -> Arrays:
             users, items = self.learn(log)

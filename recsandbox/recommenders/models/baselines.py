@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import PositiveInt
 
 from recsandbox.data.log import Log
+from recsandbox.recommenders.models.base import ModelOptions
 from recsandbox.support import draws
-from recsandbox.support.settings import Settings
 
 _NOISE = 1 << 20
 
@@ -40,11 +40,9 @@ class Random:
 class Popular:
     """The most chosen items first."""
 
-    class Options(Settings):
+    class Options(ModelOptions):
         head: PositiveInt | None = None
         """Draw at random from this many of the most chosen items, as Agent4Rec's Pop does."""
-        liked_only: bool = False
-        """Train on liked rows alone. By default a low rating counts as a choice too."""
 
     def __init__(self, seed: int = 0, **options: Any) -> None:
         self.options, self.shuffle = self.Options.parse(options), Random(seed)
@@ -52,9 +50,7 @@ class Popular:
 
     def fit(self, log: Log) -> None:
         """Count each item's rows."""
-        self.counts = (log.liked() if self.options.liked_only else log).popularity.astype(
-            np.float32
-        )
+        self.counts = self.options.training_rows(log).popularity.astype(np.float32)
         if self.head:
             self.shuffle.fit(log)
             self.counts[np.argsort(-self.counts, kind="stable")[: self.head]] = np.inf

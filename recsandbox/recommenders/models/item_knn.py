@@ -9,24 +9,22 @@ from implicit.nearest_neighbours import CosineRecommender
 from pydantic import Field
 
 from recsandbox.data.log import Log
-from recsandbox.support.settings import Settings
+from recsandbox.recommenders.models.base import ModelOptions
 
 
 class ItemKNN:
     """The `itemknn` recommender, by cosine similarity."""
 
-    class Options(Settings):
+    class Options(ModelOptions):
         neighbours: Annotated[int, Field(ge=1, le=2000)] = 100
         """How many similar items each item keeps."""
-        liked_only: bool = False
-        """Train on liked rows alone. By default a low rating counts as a choice too."""
 
     def __init__(self, **options: Any) -> None:
         self.options = self.Options.parse(options)
 
     def fit(self, log: Log) -> None:
         """Find each item's nearest neighbours."""
-        log = log.liked() if self.options.liked_only else log
+        log = self.options.training_rows(log)
         model = CosineRecommender(K=self.options.neighbours + 1)  # an item is its own nearest
         with warnings.catch_warnings(action="ignore"):  # implicit remarks on its own conversions
             model.fit(log.matrix.astype(float), show_progress=False)
