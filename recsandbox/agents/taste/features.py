@@ -122,7 +122,7 @@ def _item_means(log: Log, user_values: np.ndarray) -> np.ndarray:
 
 
 def _content(log: Log) -> list[np.ndarray]:
-    """Items × genres and items × time_bins of release, each row adding up to 1 or to nothing."""
+    """Items × genres and items × periods of release, each row adding up to 1 or to nothing."""
     genres, years = log.catalogue.genres, log.catalogue.years
     dated = years[log.item][~np.isnan(years[log.item])]
     time_bins = _time_bins(years, dated) if len(dated) else genres[:, :0]
@@ -159,7 +159,7 @@ def _collaborative(log: Log, vectors: np.ndarray, seed: int) -> Iterator[Pair]:
 
 
 def _recent(log: Log, vectors: np.ndarray, content: list[np.ndarray], seed: int) -> Iterator[Pair]:
-    """What the user chose last, what tends to be chosen along with that, and what was in trend."""
+    """What the user chose last, what tends to be chosen along with that, and what was popular lately."""
     age = log.activity[log.user] - 1 - log.rank_within_user(by_time=True)
     window = np.unique(
         log.user * (age.max() + 1).astype(np.int64) + age // WINDOW, return_inverse=True

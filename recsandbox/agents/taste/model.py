@@ -31,7 +31,7 @@ class TasteModel:
     """The share of choices that follow popularity alone."""
     activity_rate: np.ndarray
     popularity: np.ndarray
-    """A user's activity_rate times an item's popularity is the chance from popularity alone."""
+    """A user's rate times an item's popularity is the chance from popularity alone."""
 
     @classmethod
     def fit(cls, knowledge: Knowledge, seed: int) -> Self:

@@ -78,7 +78,7 @@ class _TasteScores:
 
 
 class _Altered:
-    """A model's standardised scores, with noise, without the head of the catalogue, or with leaked."""
+    """A model's standardised scores, with noise, without the catalogue's head, or with `leaked` rows first."""
 
     def __init__(
         self, policy: Any, noise: float, niche: float, seed: int, leaked: Log | None = None
