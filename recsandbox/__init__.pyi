@@ -2,6 +2,7 @@ from .agents.actions import Page as Page
 from .agents.actions import Reaction as Reaction
 from .agents.brains.base import Brain as Brain
 from .agents.brains.fitted import FittedBrain as FittedBrain
+from .data.generated import World as World
 from .data.log import Log as Log
 from .environments.rewards.gated import Case as Case
 from .environments.rewards.gated import Judge as Judge

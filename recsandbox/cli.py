@@ -58,16 +58,13 @@ def run(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = F
 @app.command()
 def audit(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
     """Score a config's agents against real behaviour that they never saw."""
-    from recsandbox.experiments.config.loading import read_config
-    from recsandbox.experiments.runner import execute
+    _run_as("audit", config, out, _with(overrides, reuse))
 
-    _show(
-        execute(
-            read_config(config, _with(overrides, reuse)).for_study("audit"),
-            f"{config.stem}-audit",
-            out,
-        )
-    )
+
+@app.command()
+def pilot(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
+    """Plan the pairs to show to real users, so that a config's comparison is settled."""
+    _say(f"Pairs: {_run_as('pilot', config, out, _with(overrides, reuse)).folder / 'pilot.csv'}")
 
 
 @app.command()
@@ -126,6 +123,18 @@ def init(
 
     write_starter(_config_for(data, overrides), out)
     _say(f"Wrote {out}. Next: recsandbox run {out}")
+
+
+@app.command()
+def generate(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    seed: Annotated[int, typer.Option(min=0, help="Another number gives another world.")] = 0,
+) -> None:
+    """Write the impression log of a small generated world, whose truth is known."""
+    from recsandbox.data.generated import World
+
+    World(seed=seed).save(folder)
+    _say(f"Wrote impressions.csv, items.csv, production.csv and candidate.csv in {folder}.")
 
 
 @app.command()
@@ -196,6 +205,15 @@ def interview(
     from recsandbox.experiments.results.result import open_run
 
     _say(interview(open_run(run), user, question, recommender, overrides or []))
+
+
+def _run_as(study: str, config: Path, out: Path | None, overrides: list[str]) -> "Result":
+    from recsandbox.experiments.config.loading import read_config
+    from recsandbox.experiments.runner import execute
+
+    result = execute(read_config(config, overrides).for_study(study), f"{config.stem}-{study}", out)
+    _show(result)
+    return result
 
 
 def _with(overrides: list[str] | None, reuse: bool) -> list[str]:

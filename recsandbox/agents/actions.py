@@ -35,6 +35,8 @@ class Page(NamedTuple):
     """The average rating shown beside each item, or NaN."""
     early_exit: bool = True
     """Whether agents may leave."""
+    skips: np.ndarray | None = None
+    """How many items in a row each agent has skipped before this page, in this session."""
 
 
 @dataclass(slots=True)

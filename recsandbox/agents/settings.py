@@ -30,7 +30,7 @@ class AgentSettings(Settings):
     memory: Literal["both", "factual", "emotional", "none"] = "both"
     """The kinds of memory that are kept."""
     calibrate: bool = True
-    """Whether the fitted brain corrects its ratings by `data.random_sample`, if there is one."""
+    """Whether agents learn from `data.random_sample`, if there is one."""
     luck: int = 0
     """Another number gives the same agents other luck, with the same split and models."""
     embeddings: Any = None
@@ -55,8 +55,12 @@ class AgentSettings(Settings):
 
 
 class Assumptions(Settings):
-    """What a ratings log cannot teach. These numbers are assumed, not measured."""
+    """What a log may not teach. These numbers are assumed, and the report says which ones a log replaced."""
 
+    hidden_selection: Weight = 1.0
+    """How much the ranker that made an impression log gained from what the agents cannot see, as a
+    multiple of what it gained from what they can. It lowers the chance of watching pairs that the log
+    seldom shows. Propensities or randomised rows replace it."""
     position_effect: Effect = 0.15
     """How much likelier than average the first slot is to be watched. The fourth, or a shorter
     page's last, is as much less so, and so are all after it."""

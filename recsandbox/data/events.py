@@ -22,7 +22,7 @@ class Events:
     item: np.ndarray
     table: pd.DataFrame
     """`watched`; where known `timestamp`, `session_id`, `position`, `event`, `liked`, `rating`,
-    `value` and `propensity`; and the user's other columns."""
+    `value`, `propensity` and `random`; and the user's other columns."""
 
     def __len__(self) -> int:
         return len(self.user)

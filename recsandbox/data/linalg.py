@@ -36,6 +36,8 @@ def spectrum(matrix: sparse.csr_matrix, rank: int, seed: int) -> np.ndarray:
     """Columns × `rank`: the leading singular vectors, padded with 0 where there are fewer."""
     from sklearn.utils.extmath import randomized_svd
 
+    if not matrix.nnz:
+        return np.zeros((matrix.shape[1], rank), np.float32)
     found = min(rank, *matrix.shape)
     with threadpool_limits(1, "blas"):  # the factors are thin, and threads only contend for them
         _, values, vectors = randomized_svd(matrix, found, n_iter=3, random_state=seed % 2**32)

@@ -8,27 +8,24 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from recsandbox.data import datasets, ratings
+from recsandbox.data import datasets, random_sample, ratings
 from recsandbox.data.events import Events
-from recsandbox.data.log import Log
-from recsandbox.data.readers import parsing
-from recsandbox.data.readers.cleaning import build_events
-from recsandbox.data.readers.columns import Layout, plain
-from recsandbox.data.readers.detect import RawTables, read_side_table, read_tables
+from recsandbox.data.impressions import Impressions, impressions_of
+from recsandbox.data.readers.cleaning import build_events, sample_events
+from recsandbox.data.readers.columns import plain
+from recsandbox.data.readers.detect import RawTables, read_sample, read_side_table, read_tables
 from recsandbox.data.readers.side_tables import describe_users
-from recsandbox.data.readers.tabular import read_table
 from recsandbox.data.scale import Scale
 from recsandbox.data.settings import DataSettings
 from recsandbox.data.split import Reading, Split
 from recsandbox.data.splitting.protocols import drop, event_parts, part_logs
-from recsandbox.support import draws
 from recsandbox.support.errors import DataError, suggest
 
 
 def load(settings: DataSettings, seed: int = 0) -> Split:
     """Read, clean and split the data."""
     notes: list[str] = []
-    logs, reading, test_is_random = _read(settings, notes)
+    logs, sample, reading, test_is_random = _read(settings, notes)
     pa.default_memory_pool().release_unused()  # or the file's text would stay with the process
     history = [logs.pop("history")] if "history" in logs else []
     events, method = event_parts(logs, settings, seed, notes)
@@ -45,11 +42,17 @@ def load(settings: DataSettings, seed: int = 0) -> Split:
             f"{scale.high:g}. Choose a value that separates them."
         )
     else:
+        scale.likes_only = events[0].liking_column == "liked"
         parts = [replace(part, liked_above=scale.liked_above) for part in parts]
         said = np.concatenate([ratings.liking(part) for part in events])
         reading.liked_share = float((said > scale.liked_above).sum() / max(len(said), 1))
     train, valid, test = parts
-    sample, test = _random_sample(settings, test, test_is_random, seed, notes)
+    rated = random_sample.rated(sample, settings, test, test_is_random, seed)
+    test = drop(
+        test, rated.find(test.user, test.item) >= 0, "of test that calibrate the agents", notes
+    )
+    has_skips = reading.kind == "impressions" and method != "paper"
+    *shown, sampled = _impressions(events, has_skips, sample, settings.context)
     users = None
     if settings.users is not None:
         table = read_side_table(
@@ -57,12 +60,29 @@ def load(settings: DataSettings, seed: int = 0) -> Split:
         )
         users = describe_users(train.user_ids, table, notes)
     return Split(
-        train, valid, test, by_time, shares, scale, sample, test_is_random, method,
-        reading, users, notes,
+        train, valid, test, by_time, shares, scale, rated, test_is_random, method,
+        reading, shown, sampled, users, notes,
     )  # fmt: skip
 
 
-def _read(settings: DataSettings, notes: list[str]) -> tuple[dict[str, Events], Reading, bool]:
+def _impressions(
+    parts: list[Events], has_skips: bool, sample: Events | None, context: list[str]
+) -> list[Impressions]:
+    """The impressions of train, valid, test and the random sample."""
+    sampled = random_sample.with_skips(sample, parts[0])
+    if not has_skips:
+        shown = impressions_of([sampled], context)
+        shown = [shown[0].take(np.arange(0))] * 3 + shown
+    else:  # what the agents learn from must not testify too
+        test = parts[2].take(~np.isin(parts[2].pairs, sampled.pairs)) if len(sampled) else parts[2]
+        shown = impressions_of([*parts[:2], test, sampled], context)
+    shown[3].random[:] = shown[3].sampled[:] = True
+    return shown
+
+
+def _read(
+    settings: DataSettings, notes: list[str]
+) -> tuple[dict[str, Events], Events | None, Reading, bool]:
     is_named = datasets.is_name(settings.path, Path.cwd())
     source = datasets.fetch(settings.path) if is_named else _existing(settings.path, "data.path")
     items, history = (
@@ -86,7 +106,15 @@ def _read(settings: DataSettings, notes: list[str]) -> tuple[dict[str, Events], 
         next(iter(tables.logs.values())).attrs["read_from"], _unused(tables, settings, notes),
         float(watched.mean()), None, meant,
     )  # fmt: skip
-    return events, reading, tables.test_is_random
+    sample = None
+    if not isinstance(settings.random_sample, int | float | None):
+        source, first = (
+            _existing(settings.random_sample, "data.random_sample"),
+            next(iter(tables.logs.values())),
+        )
+        table = read_sample(source, _columns(settings), first)
+        sample = sample_events(table, logged[0], settings.events, notes)
+    return events, sample, reading, tables.test_is_random
 
 
 def _columns(settings: DataSettings) -> dict[str, str | int]:
@@ -115,44 +143,6 @@ def _unused(tables: RawTables, settings: DataSettings, notes: list[str]) -> list
     if unread := [name for name in tables.unread if name not in named]:
         notes.append(f"Not read from the folder: {', '.join(unread)}.")
     return [column for column in spare if plain(column) not in context]
-
-
-def _random_sample(
-    settings: DataSettings, test: Log, test_is_random: bool, seed: int, notes: list[str]
-) -> tuple[Log, Log]:
-    """The ratings to calibrate by, and test without them."""
-    given, nothing = settings.random_sample, test.take(np.arange(0))
-    if given is None:
-        return nothing, test
-    if isinstance(given, int | float):
-        if not (test_is_random and 0 < given < 1):
-            raise DataError(
-                "data.random_sample: a share, between 0 and 1, fits only data whose test items "
-                "were assigned at random. Otherwise name a file of such ratings."
-            )
-        declared = draws.generator(seed, "declared").permutation(len(test)) < given * len(test)
-        sample = test.take(declared)
-    else:
-        table = read_table(
-            _existing(given, "data.random_sample"), Layout(("user_id", "item_id", "rating"))
-        )
-        users, items = (
-            parsing.find_ids(table["user_id"], test.user_ids),
-            parsing.find_ids(table["item_id"], test.item_ids),
-        )
-        rated = parsing.as_numbers(table["rating"], "data.random_sample, rating column")
-        usable = (users >= 0) & (items >= 0) & ~np.isnan(rated)
-        if not usable.any():
-            raise DataError(
-                "data.random_sample rates no item for any user of the log. Use the log's ids."
-            )
-        notes.append(
-            f"Read {usable.sum():,} usable rows of {len(table):,} from {table.attrs['name']}."
-        )
-        sample = nothing.concat(users[usable], items[usable], rated[usable], rated[usable] * np.nan)
-    return sample, drop(
-        test, sample.find(test.user, test.item) >= 0, "of test that calibrate the agents", notes
-    )
 
 
 def _existing(source: Any, key: str) -> Path | pd.DataFrame:

@@ -170,6 +170,11 @@ class Log:
         whole = replace(self, user=user, item=item, rating=rating, time=time).take(first)
         return replace(whole, sources=self.sources)
 
+    def with_pairs(self, user: np.ndarray, item: np.ndarray) -> Self:
+        """A log over the same users and items that holds only these pairs."""
+        unknown = np.full(len(user), np.nan)
+        return self.take(np.arange(0)).concat(user, item, unknown, unknown)
+
     def concat_latest(self, user: np.ndarray, item: np.ndarray, rating: np.ndarray) -> Self:
         """This log with more rows, dated after all that it has."""
         return self.concat(user, item, rating, np.full(len(user), self.time.max() + 1))

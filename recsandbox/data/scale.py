@@ -15,6 +15,8 @@ class Scale:
     levels: np.ndarray
     """The ratings that agents can give, ascending. A finer scale is thinned to its quantiles."""
     liked_above: float
+    likes_only: bool = False
+    """Whether the log has likes and no ratings, so that the lower level is no dislike."""
 
     @classmethod
     def of(cls, ratings: np.ndarray, liked_above: float | None = None) -> Self | None:

@@ -12,7 +12,7 @@ from recsandbox.support.settings import Settings
 
 Column = Literal[
     "user_id", "item_id", "rating", "timestamp", "watched", "liked", "event", "session_id",
-    "position", "value", "propensity", "title", "genres", "description", "year",
+    "position", "value", "propensity", "random", "title", "genres", "description", "year",
 ]  # fmt: skip
 Share = Annotated[float, Field(ge=0, lt=1)]
 TABLES = ("path", "items", "history", "users")
@@ -46,8 +46,9 @@ class DataSettings(Settings):
     shares: tuple[Share, Share, Share] | None = None
     """Train, valid and test: 0.6, 0.2 and 0.2, or the paper's 0.4, 0.3 and 0.3."""
     random_sample: Any = None
-    """Ratings of randomly assigned items, to calibrate agents by: a file or, where test is such
-    ratings as in Coat, the share of it to declare for that."""
+    """Responses to items that were shown at random, as `recsandbox pilot` plans them: a file of
+    watches and skips, or of ratings. Where test is such ratings, as in Coat, it may be the share
+    of test to declare for that."""
     liked_above: float | None = None
     """Higher ratings count as liked: 3 on five stars, and in proportion on other scales."""
     noun: str | None = None

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from recsandbox.data.impressions import Impressions
 from recsandbox.data.log import Log
 from recsandbox.data.scale import Scale
 from recsandbox.support.storage import digest
@@ -30,6 +31,10 @@ class Knowledge:
     """The share of a user's whole history that `log` holds."""
     random_sample: Log
     """Ratings of items that were assigned at random, not chosen."""
+    impressions: Impressions
+    """What was shown in the past. A choice log has none."""
+    sampled: Impressions
+    """The impressions of `data.random_sample`, if it has skips."""
 
 
 @dataclass
@@ -66,6 +71,10 @@ class Split:
     method: str
     """The value of `data.split` that cut it, or `given` for ready-made parts."""
     reading: Reading
+    shown: list[Impressions]
+    """The impressions of train, valid and test. A choice log has none."""
+    sampled: Impressions
+    """The impressions of `data.random_sample`, if it has skips."""
     users: pd.DataFrame | None = None
     """The table in `data.users`, by user id. No agent or recommender sees it."""
     notes: list[str] = field(default_factory=list)
@@ -76,11 +85,25 @@ class Split:
         log, share = (
             (self.train, self.shares[0]) if knows == "train" else (self.past, 1 - self.shares[2])
         )
-        return Knowledge(log, self.train, self.scale, self.by_time, share, self.random_sample)
+        shown = self.shown[0] if knows == "train" else self.shown[0] + self.shown[1]
+        return Knowledge(
+            log,
+            self.train,
+            self.scale,
+            self.by_time,
+            share,
+            self.random_sample,
+            shown,
+            self.sampled,
+        )
 
     def future(self, knows: Knows) -> Log:
         """The rows that neither the agents nor the recommenders have seen."""
         return self.held_out if knows == "train" else self.test
+
+    def future_impressions(self, knows: Knows) -> Impressions:
+        """The impressions that neither the agents nor the recommenders have seen."""
+        return self.shown[1] + self.shown[2] if knows == "train" else self.shown[2]
 
     @cached_property
     def past(self) -> Log:
@@ -101,6 +124,7 @@ class Split:
     def digest(self) -> str:
         """A hash of all its parts."""
         parts = [part.digest for part in (self.train, self.valid, self.test, self.random_sample)]
+        parts += [self.sampled.digest] * bool(len(self.sampled))
         return digest(*parts, *([] if self.users is None else [self.users.to_csv()]))
 
 

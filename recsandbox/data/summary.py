@@ -34,11 +34,15 @@ def too_thin(known: Log) -> str | None:
 def kind_of_log(split: Split) -> str:
     """What kind of log it is, in a sentence."""
     reading = split.reading
+    sample = f" A random sample adds {len(split.sampled):,} impressions." * bool(len(split.sampled))
     if reading.kind == "choices":
-        return f"This is a choice log: each of its {reading.rows:,} rows is something that a user chose."
+        return (
+            f"This is a choice log: each of its {reading.rows:,} rows is something that a user "
+            f"chose.{sample}"
+        )
     return (
         f"This is an impression log: {reading.watched_share:.1%} of its {reading.rows:,} rows were "
-        "watched, and the rest were skipped. Only the watched ones count as choices."
+        f"watched, and the rest were skipped.{sample}"
     )
 
 
@@ -92,7 +96,7 @@ def describe(split: Split) -> list[str]:
         if genres
         else "Genres: none, so diversity is left out",
         f"Split: {how_split(split)}",
-        *filter(None, [too_thin(split.past)]),
+        *filter(None, [None if len(split.shown[0]) else too_thin(split.past)]),
     ]
 
 

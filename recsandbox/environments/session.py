@@ -32,7 +32,7 @@ class Sessions:
         count, slots = len(agents), settings.page_size * settings.max_pages
         self.rows = np.arange(count)
         self.agent_ids, self.users = agents.astype(np.int64), users.astype(np.int32)
-        self.round, self.pages = np.zeros((2, count), np.int32)
+        self.round, self.pages, self.skips = np.zeros((3, count), np.int32)
         self.ended = np.full(count, PAGE_LIMIT, np.int8)
         self.extended = np.zeros(count, bool)
         """Whether the session has had its one extra page."""
@@ -58,6 +58,7 @@ class Sessions:
         self.round[rows] += 1
         self.pages[rows], self.emotions[rows], self.ended[rows] = 0, 0, BROWSING
         self.shown[rows], self.watched[rows], self.extended[rows] = -1, False, False
+        self.skips[rows] = 0
         self.memory.start_round(rows)
 
     def show(self, rows: np.ndarray, items: np.ndarray) -> tuple[Page, Reaction]:
@@ -66,12 +67,19 @@ class Sessions:
         displayed = self.brain.mind.average_ratings[items]
         if self.display:
             displayed = self.display(visitors.agent, items, displayed)
-        page = Page(visitors, self.pages[rows] + 1, items, displayed, self.settings.early_exit)
+        page = Page(
+            visitors,
+            self.pages[rows] + 1,
+            items,
+            displayed,
+            self.settings.early_exit,
+            self.skips[rows],
+        )
         did = self.brain.react(page, self.memory, self.settings.max_pages)
         examined = items >= 0 if did.examined is None else did.examined
         seen = _advance(
             rows, items, examined, did.watched, did.rating, did.emotions, did.leaves, did.failed,
-            self.settings.early_exit, self.pages, self.shown, self.watched, self.ratings,
+            self.settings.early_exit, self.pages, self.skips, self.shown, self.watched, self.ratings,
             self.emotions, self.ended,
         )  # fmt: skip
         self.memory.write(rows, seen, did.watched, did.rating, did.emotions, did.thoughts)
@@ -119,6 +127,7 @@ def _advance(
     failed: np.ndarray,
     early_exit: bool,
     pages: np.ndarray,
+    skips: np.ndarray,
     all_shown: np.ndarray,
     all_watched: np.ndarray,
     all_ratings: np.ndarray,
@@ -139,6 +148,7 @@ def _advance(
             all_shown[row, place] = items[at, slot]
             all_watched[row, place] = watched[at, slot] and items[at, slot] >= 0
             all_ratings[row, place] = ratings[at, slot]
+            skips[row] = 0 if all_watched[row, place] else skips[row] + 1
         for feeling in range(3):
             last_emotions[row, feeling] = emotions[at, feeling]
         pages[row] += 1

@@ -10,7 +10,7 @@ from recsandbox.agents.brains import brain_class
 from recsandbox.experiments.config.identity import described, identity_of
 from recsandbox.experiments.config.loading import Overrides, Source, read_config
 from recsandbox.experiments.config.schema import Config
-from recsandbox.experiments.report import common_sections, html, llm_usage
+from recsandbox.experiments.report import behaviour, common_sections, html, llm_usage
 from recsandbox.experiments.results import writer
 from recsandbox.experiments.results.findings import Section
 from recsandbox.experiments.results.result import Result
@@ -119,6 +119,8 @@ def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
             lab.tables["unlisted_users"] = writer.unlisted_table(
                 lab.resources.unlisted(lab.config), lab.split.train
             )
+        if lab.simulator.trials:
+            lab.tables.update(behaviour.tables(lab))
         with lab.stage("Writing the tables"):
             writer.publish_trials(lab.simulator.trials, folder.path)
             tables = {"metrics": writer.metrics_table(lab.simulator.trials)} | lab.tables

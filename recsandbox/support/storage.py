@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any, get_type_hints
 
 import numpy as np
 import platformdirs
@@ -82,6 +83,22 @@ def code_digest(*packages: str) -> str:
         if file.suffix in (".py", ".jinja")
     )
     return digest(*(file.read_bytes() for file in files))
+
+
+def packed(name: str, record: Any) -> Arrays:
+    """A named tuple of arrays, or of such tuples, as arrays under dotted names. None gives none."""
+    if not isinstance(record, tuple):
+        return {} if record is None else {name: np.asarray(record)}
+    parts = (packed(f"{name}.{field}", getattr(record, field)) for field in record._fields)  # type: ignore[attr-defined]
+    return {key: array for part in parts for key, array in part.items()}
+
+
+def unpacked(name: str, kind: Any, arrays: Arrays) -> Any:
+    """The named tuple of this `kind` that was `packed` under `name`, or None if none was."""
+    if name in arrays or not any(key.startswith(f"{name}.") for key in arrays):
+        return arrays.get(name)
+    fields = get_type_hints(kind).items()
+    return kind(*(unpacked(f"{name}.{field}", inner, arrays) for field, inner in fields))
 
 
 def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:

@@ -24,6 +24,8 @@ class Rules(NamedTuple):
     exit_fatigue: float
     exit_boredom: float
     exit_mood: float
+    least_worth: float
+    """Of any watched item. Where a log has only likes, their absence is no dislike."""
 
 
 @kernel
@@ -54,6 +56,7 @@ def feel(
     rounds: np.ndarray,
     pages: np.ndarray,
     early_exit: bool,
+    reached: np.ndarray,
     aligned: np.ndarray,
     watched: np.ndarray,
     rating: np.ndarray,
@@ -65,7 +68,8 @@ def feel(
     """Each agent's satisfaction, boredom and fatigue, whether it leaves, and which slots it examined.
 
     It decides after every four items, so a long page does not keep it longer than short ones do.
-    What it never reached is taken out of `watched`.
+    What it never reached is taken out of `watched`. Unless it is empty, `reached` says how many
+    slots each agent got to under another rule.
     """
     calm_odds, slots = np.log(rules.exit_rate / (1 - rules.exit_rate)), watched.shape[1]
     emotions, leaves = np.empty((len(agents), 3)), np.empty(len(agents), np.bool_)
@@ -74,8 +78,9 @@ def feel(
         patience, restlessness = trait_effects[user, 0], 1 + trait_effects[user, 1]
         boredom = min(recalled[at, SAMENESS] * restlessness, 1)
         luck, pleasure = mix(mix(key, agents[at]), rounds[at]), 0.0
-        for start in range(0, slots, USUAL_PAGE):
-            end, worth = min(start + USUAL_PAGE, slots), 0.0
+        last = reached[at] if len(reached) else slots
+        for start in range(0, last, USUAL_PAGE):
+            end, worth = min(start + USUAL_PAGE, last), 0.0
             for slot in range(start, end):
                 examined[at, slot] = True
                 worth += _worth(
@@ -104,4 +109,6 @@ def _worth(aligned: bool, watched: bool, rating: float, levels: np.ndarray, rule
         return rules.appeal * aligned
     if not len(levels):
         return rules.unrated_worth
-    return min(max((rating - levels[0]) / (levels[-1] - levels[0]), 0), 1) ** 2
+    return max(
+        min(max((rating - levels[0]) / (levels[-1] - levels[0]), 0), 1) ** 2, rules.least_worth
+    )

@@ -19,11 +19,15 @@ def choose(
     aligned_above: np.ndarray,
     levels: np.ndarray,
     attention: np.ndarray,
+    learned: np.ndarray,
     displayed: np.ndarray,
     averages: np.ndarray,
     social_weight: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Aligned, watched, rating, p_watch and expected rating, for each agent and slot."""
+    """Aligned, watched, rating, p_watch and expected rating, for each agent and slot.
+
+    `attention` shifts the chance of watching. `learned` shifts its log-odds, unless it is empty.
+    """
     aligned, watched = np.zeros(items.shape, np.bool_), np.zeros(items.shape, np.bool_)
     rating, p_watch, expected = np.empty(items.shape), np.empty(items.shape), np.empty(items.shape)
     chances = np.empty(len(levels), np.float32)
@@ -45,6 +49,8 @@ def choose(
                 )
             p_watch[at, slot] = p
             aligned[at, slot] = odds > aligned_above[user]
+            if len(learned):
+                p = 1 / (1 + np.exp(-odds - learned[at, slot]))
             # Linear in attention, which averages zero, so a usual session's rate stays at the real level.
             watched[at, slot] = uniform(luck, WATCH_DRAW) < p + attention[at, slot] * p * (1 - p)
     return aligned, watched, rating, p_watch, expected

@@ -1,6 +1,6 @@
 """How fatigue and position change an agent's attention. Fatigue is charged by the item."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,3 +35,27 @@ def shifts(
             position = position_effect * (steps - 2 * min(slot, steps)) / max(steps, 1)
             found[at, slot] = min(max(freshness[(page - 1) * slots + slot] + position, -1), 1)
     return found
+
+
+class Curves(NamedTuple):
+    """The examination that a log with positions teaches, as shifts in the log-odds of watching."""
+
+    by_position: np.ndarray
+    by_page: np.ndarray
+    """It has one value if the log's sessions have no pages."""
+    rates: np.ndarray
+    """For each position: its watch rate as a share of the first's, and that share's 95% interval."""
+    is_unconfounded: np.ndarray
+    """Whether it rests on propensities or randomised rows, and not on what the logger put where."""
+
+    def covers_fatigue(self, slots: int) -> bool:
+        """Whether it says how attention falls from one page of this size to the next."""
+        return len(self.by_page) > 1 or len(self.by_position) > slots
+
+    def shifts(self, pages: np.ndarray, slots: int) -> np.ndarray:
+        """Agents × slots: the shifts on these page numbers. Past the log's last place, its value stands."""
+        length = max(len(self.by_position), slots)
+        page, position = np.divmod((pages[:, None] - 1) * slots + np.arange(slots), length)
+        if length > slots and len(self.by_page) == 1:  # one long list, which never starts anew
+            position = np.where(page, length, position)
+        return self.by_position.take(position, mode="clip") + self.by_page.take(page, mode="clip")

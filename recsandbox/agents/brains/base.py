@@ -10,8 +10,11 @@ import numpy as np
 
 from recsandbox.agents.actions import AgentBatch, Interview, Page, Reaction
 from recsandbox.agents.profile import Profiles
+from recsandbox.agents.response.model import ResponseModel
 from recsandbox.agents.settings import AgentSettings, Assumptions
+from recsandbox.agents.taste.model import TasteModel
 from recsandbox.data.critique import Critique, contrast
+from recsandbox.data.impressions import Impressions
 from recsandbox.data.split import Knowledge
 from recsandbox.llm.settings import LLMSettings
 from recsandbox.memory import embeddings
@@ -19,6 +22,8 @@ from recsandbox.memory.store import Memory
 
 if TYPE_CHECKING:
     from recsandbox.llm.client import Client
+
+FEWEST_RESPONSES = 10
 
 
 @dataclass(eq=False)
@@ -47,6 +52,37 @@ class AgentContext:
         """Every user's traits and tastes."""
         return Profiles(self.knowledge, self.settings.traits)
 
+    @property
+    def sees_impressions(self) -> bool:
+        """Whether there are watches and skips enough to learn responses from, and not only choices."""
+        watched = self.impressions.watched
+        return bool(min(watched.sum(), (~watched).sum()) >= FEWEST_RESPONSES)
+
+    @cached_property
+    def impressions(self) -> Impressions:
+        """All that users are known to have been shown."""
+        known = self.knowledge
+        return known.impressions + known.sampled if self.settings.calibrate else known.impressions
+
+    @cached_property
+    def taste(self) -> TasteModel:
+        """The model of what users would choose by themselves, and of how they rate it."""
+        taste, known = TasteModel.fit(self.knowledge, self.seed), self.knowledge
+        if known.scale and self.settings.calibrate and len(known.random_sample):
+            return taste.calibrated(known.random_sample, known.scale)
+        return taste
+
+    @cached_property
+    def responses(self) -> ResponseModel | None:
+        """The model of what users do when they are shown an item, if the log can teach one."""
+        if not self.sees_impressions:
+            return None
+        known = self.knowledge
+        taste = self.taste if known.scale and not len(known.impressions) else None
+        return ResponseModel.fit(
+            known, self.impressions, taste, self.assumptions.hidden_selection, self.seed
+        )
+
     @cached_property
     def average_ratings(self) -> np.ndarray:
         """Each item's mean rating in train, which pages show beside it."""
@@ -60,6 +96,8 @@ class Brain(ABC):
     """
 
     uses_llm = False
+    is_fitted = False
+    """Whether its choices come from the fitted models, whose errors its intervals then cover."""
     thread_safe = False
 
     def __init__(self, mind: AgentContext) -> None:

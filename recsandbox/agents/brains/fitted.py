@@ -1,22 +1,22 @@
-"""The default brain: a taste model learned from the log, with moods drawn from memory."""
+"""The default brain: a taste or response model learned from the log, with moods drawn from memory."""
 
 import numpy as np
 
 from recsandbox.agents.actions import AgentBatch, Page, Reaction
-from recsandbox.agents.behaviour import affect, choice, examination
+from recsandbox.agents.behaviour import affect, choice, examination, leaving
 from recsandbox.agents.brains.base import AgentContext, Brain
-from recsandbox.agents.taste.model import TasteModel
 from recsandbox.data.critique import WANTED
 from recsandbox.memory.store import Memory
 from recsandbox.support import draws
 
 HEARD_OF = 300
+_ALL, _NO_SHIFTS = np.zeros(0, np.int64), np.zeros((0, 0))
 
 
 class FittedBrain(Brain):
     """The default brain. Subclass it, and change the `Reaction` that its `react` returns."""
 
-    thread_safe = True
+    is_fitted = thread_safe = True
 
     def __init__(self, mind: AgentContext) -> None:
         super().__init__(mind)
@@ -26,9 +26,10 @@ class FittedBrain(Brain):
             mind.profiles.tier_offset,
         )
         scale = knowledge.scale
-        self.taste = TasteModel.fit(knowledge, mind.seed)
-        if scale and mind.settings.calibrate and len(knowledge.random_sample):
-            self.taste = self.taste.calibrated(knowledge.random_sample, scale)
+        self.taste = mind.responses or mind.taste
+        """Predicts watching and rating: given that an item is shown, if the log says what was."""
+        self._curves = mind.responses and mind.responses.examination
+        self._exit = mind.responses and mind.responses.exit
         self._levels = scale.levels if scale else np.zeros(0)
         self._social_weight = assumed.social_effect * (
             1 - assumed.trait_effect * tier_offset("conformity")
@@ -36,34 +37,51 @@ class FittedBrain(Brain):
         self._trait_effects = assumed.trait_effect * np.stack(
             [tier_offset("activity"), tier_offset("diversity")], 1
         )
-        self._rules = affect.Rules(
-            *(float(getattr(assumed, name)) for name in affect.Rules._fields)
-        )
+        rules = dict(assumed, least_worth=assumed.unrated_worth * bool(scale and scale.likes_only))
+        self._rules = affect.Rules(*(float(rules[name]) for name in affect.Rules._fields))
         self._taste_key, self._mood_key = (
             draws.stream(mind.luck, use) for use in ("taste", "mood")
         )
 
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
         """Draw each agent's choices from the taste model, and its emotions from what it recalls."""
-        who, assumed = page.visitors, self.mind.assumptions
+        who = page.visitors
         recalled = affect.recall(memory.records, who.row, memory.retrieve(who.row, page.items))
         watch_odds, rating_odds = self.taste.predict(who.user, page.items)
-        shifts = examination.shifts(
-            page.number, page.items.shape[1], assumed.fatigue_per_page, assumed.fatigue_effect,
-            assumed.position_effect,
-        )  # fmt: skip
         aligned, watched, rating, p_watch, expected = choice.choose(
             self._taste_key, who.agent, who.user, page.items, watch_odds, rating_odds,
-            self.taste.aligned_above, self._levels, shifts, page.displayed,
+            self.taste.aligned_above, self._levels, *self._attention(page), page.displayed,
             self.mind.average_ratings, self._social_weight,
         )  # fmt: skip
+        session = self._mood_key, who.agent, who.user, who.round, page.number
+        left, reached = None, _ALL
+        if self._exit:
+            skips = np.zeros(len(watched), np.int32) if page.skips is None else page.skips
+            left, reached = leaving.leave(*session, skips, page.early_exit, watched, self._exit)
         emotions, leaves, examined = affect.feel(
-            self._mood_key, who.agent, who.user, who.round, page.number, page.early_exit, aligned,
-            watched, rating, self._levels, recalled, self._trait_effects, self._rules,
+            *session, page.early_exit and left is None, reached, aligned, watched, rating,
+            self._levels, recalled, self._trait_effects, self._rules,
         )  # fmt: skip
+        leaves = leaves if left is None else left
         failed = np.zeros(len(leaves), bool)
         did = aligned, watched, rating, p_watch, expected, emotions, leaves, failed
         return Reaction(*did, examined=examined)
+
+    def _attention(self, page: Page) -> tuple[np.ndarray, np.ndarray]:
+        """The assumed shifts in attention, and the learned ones that take their place."""
+        assumed, curves, slots = self.mind.assumptions, self._curves, page.items.shape[1]
+        effects = (
+            assumed.fatigue_per_page,
+            0.0 if curves and curves.covers_fatigue(slots) else assumed.fatigue_effect,
+            0.0 if curves else assumed.position_effect,
+        )
+        shifts = examination.shifts(page.number, slots, *effects)
+        if self.mind.responses:  # its chances are real rates, whatever the size of the log's pages
+            usual = examination.shifts(
+                np.arange(1, examination.USUAL_SESSION // slots + 2), slots, *effects
+            )
+            shifts -= usual.ravel()[: examination.USUAL_SESSION].mean()
+        return shifts, curves.shifts(page.number, slots) if curves else _NO_SHIFTS
 
     def wanted(self, visitors: AgentBatch, memory: Memory) -> np.ndarray:
         """Each agent's likeliest popular items, without those that it remembers being shown."""

@@ -170,6 +170,7 @@ class LLMBrain(Brain):
 class HybridBrain(LLMBrain):
     """A brain whose fitted models choose and rate, while a chat model feels and leaves."""
 
+    is_fitted = True
     template = "feel"
 
     def __init__(self, mind: AgentContext) -> None:
@@ -177,8 +178,8 @@ class HybridBrain(LLMBrain):
         self.fitted = FittedBrain(mind)
 
     def start(self, page: Page, memory: Memory, max_pages: int) -> Reaction:
-        """The fitted brain's reaction."""
-        return self.fitted.react(page, memory, max_pages)
+        """The fitted brain's reaction to the whole page, since the model decides on leaving."""
+        return self.fitted.react(page._replace(early_exit=False), memory, max_pages)
 
     def _slot(self, page: Page, at: int, slot: int, did: Reaction) -> dict[str, Any]:
         text = self.prompter.item(page.items[at, slot], in_full=False)

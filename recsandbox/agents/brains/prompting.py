@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from recsandbox.agents.brains.base import AgentContext
+from recsandbox.data.log import Log
 from recsandbox.llm.prompts import Prompts
 from recsandbox.llm.request import Question, Reply, Sentences
 from recsandbox.memory.records import FACT, KIND
 from recsandbox.memory.store import Memory
 from recsandbox.support import draws
 
-PERSONA_SAMPLE = 25
+PERSONA_SAMPLE, SKIPS_SAMPLE = 25, 15
 TITLE_LENGTH, GENRES_LENGTH, DESCRIPTION_LENGTH = 80, 60, 140
 
 
@@ -46,7 +47,12 @@ class PromptBuilder:
     def meet(self, users: np.ndarray) -> np.ndarray:
         """Have personas written for any new `users`, and return which of them have one."""
         new = [user for user in np.unique(users).tolist() if user not in self.profiles]
-        asked = (self.question("persona", Persona, (), history=self._history(user)) for user in new)
+        asked = (
+            self.question(
+                "persona", Persona, (), history=self._history(user), skipped=self._skipped(user)
+            )
+            for user in new
+        )
         words = self.mind.profiles
         for user, reply in zip(new, self.client.ask(asked), strict=True):
             parts = reply and (words.character(user), reply.taste, words.habits(user))
@@ -86,11 +92,24 @@ class PromptBuilder:
     def _history(self, user: int) -> list[dict[str, str]]:
         rows = self.log.rows_of(user)
         items, ratings = self.log.item[rows], self.log.rating[rows]
-        sample = np.argsort(draws.mix(draws.mix(0, user), items))[:PERSONA_SAMPLE]
         return [
             {"text": self.item(items[at], in_full=False), "rating": format_number(ratings[at])}
-            for at in sample
+            for at in _sample(user, items, PERSONA_SAMPLE)
         ]
+
+    @cached_property
+    def _skips(self) -> Log:
+        shown = self.mind.impressions
+        pairs = self.log.with_pairs(shown.user[~shown.watched], shown.item[~shown.watched])
+        return pairs.take(self.log.find(pairs.user, pairs.item) < 0)
+
+    def _skipped(self, user: int) -> list[str]:
+        items = self._skips.item[self._skips.rows_of(user)]
+        return [self.item(items[at], in_full=False) for at in _sample(user, items, SKIPS_SAMPLE)]
+
+
+def _sample(user: int, items: np.ndarray, most: int) -> np.ndarray:
+    return np.argsort(draws.mix(draws.mix(0, user), items))[:most]
 
 
 def format_number(value: float) -> str:

@@ -4,7 +4,7 @@ A signal is a number for the user, a number for the item, or the dot product of 
 each. So nothing is ever held for all pairs, and a lookup costs the same at any size of log.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -89,15 +89,38 @@ def learn(log: Log, scale: Scale | None, by_time: bool, seed: int) -> Features:
             mean_by(log.user, habit - habit.mean(), log.shape[0], 5) for habit in habits
         ]
         pairs += _opinions(log, residual, vectors, content, item_bias, popularity)
-    found = Features(
-        np.ascontiguousarray(np.hstack([users for users, _ in pairs], dtype=np.float32)),
-        np.ascontiguousarray(np.hstack([items for _, items in pairs], dtype=np.float32)),
-        np.cumsum([0] + [users.shape[1] for users, _ in pairs]),
-        np.stack(user_numbers, axis=1, dtype=np.float32),
-        np.stack(item_numbers, axis=1, dtype=np.float32),
-    )
+    found = assemble(pairs, user_numbers, item_numbers, log.shape)
     _standardise(found, log, seed)
     return found
+
+
+def assemble(
+    pairs: Sequence[Pair],
+    user_numbers: Sequence[np.ndarray],
+    item_numbers: Sequence[np.ndarray],
+    shape: tuple[int, int],
+) -> Features:
+    """The tables for these dot products and numbers, over a log of this shape."""
+
+    def table(parts: Iterable[np.ndarray], rows: int) -> np.ndarray:
+        columns = [part.reshape(rows, -1) for part in parts if part.size]
+        return np.ascontiguousarray(np.hstack([np.zeros((rows, 0)), *columns], dtype=np.float32))
+
+    return Features(
+        table((users for users, _ in pairs), shape[0]),
+        table((items for _, items in pairs), shape[1]),
+        np.cumsum([0] + [users.shape[1] for users, _ in pairs]),
+        table(user_numbers, shape[0]),
+        table(item_numbers, shape[1]),
+    )
+
+
+def joined(first: Features, second: Features) -> Features:
+    """One set of tables with the features of both."""
+    edges = np.r_[first.edges, first.edges[-1] + second.edges[1:]]
+    return Features(
+        *(edges if a.ndim == 1 else np.hstack([a, b]) for a, b in zip(first, second, strict=True))
+    )
 
 
 def _standardise(features: Features, log: Log, seed: int) -> None:

@@ -13,7 +13,7 @@ from recsandbox.data.scale import Scale
 from recsandbox.data.split import Knowledge
 from recsandbox.support.errors import DataError
 from recsandbox.support.jit import kernel
-from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest
+from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest, unpacked
 
 FEWEST_ROWS = 50
 
@@ -56,9 +56,9 @@ class TasteModel:
         popularity = log.popularity + 0.5
         unseen = log.activity * (1 - knowledge.known_share) / knowledge.known_share
         return cls(
-            Features(*(arrays[f"features.{field}"] for field in Features._fields)),
-            Network(*(arrays[f"watch.{field}"] for field in Network._fields)),
-            Network(*(arrays[f"rate.{field}"] for field in Network._fields)),
+            unpacked("features", Features, arrays),
+            unpacked("watch", Network, arrays),
+            unpacked("rate", Network, arrays),
             arrays["aligned_above"],
             float(arrays["popularity_weight"]),
             unseen / np.maximum(popularity.sum() - log.matrix @ popularity, 1),

@@ -34,12 +34,13 @@ def forward(network: Network, features: np.ndarray) -> np.ndarray:
     NumPy is twice as fast on a large batch, but BLAS gives half or more of the rows other last bits
     in a batch of another size, and results must not depend on that.
     """
-    hidden = _layer(_layer(features, network.first, 0.0), network.second, 0.0)
-    return _layer(hidden, network.third, -np.inf)
+    hidden = layer(layer(features, network.first, 0.0), network.second, 0.0)
+    return layer(hidden, network.third, -np.inf)
 
 
 @kernel
-def _layer(inputs: np.ndarray, weights: np.ndarray, floor: float) -> np.ndarray:
+def layer(inputs: np.ndarray, weights: np.ndarray, floor: float) -> np.ndarray:
+    """The inputs times the weights, whose last row is the bias, and no less than `floor`."""
     width, whole = weights.shape[1], inputs.shape[1] // 4 * 4
     outputs = np.empty((len(inputs), width), np.float32)
     for row in range(len(inputs)):
@@ -99,7 +100,7 @@ def train(
             optimiser.step()
             schedule.step()
     first, second, third = (
-        torch.vstack([layer.weight.T, layer.bias]).detach().numpy() for layer in layers
+        torch.vstack([each.weight.T, each.bias]).detach().numpy() for each in layers
     )
     first[:-1] *= gain[:, None]  # the standardisation becomes part of the first layer
     first[-1] -= mean @ first[:-1]

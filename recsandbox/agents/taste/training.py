@@ -9,7 +9,7 @@ from recsandbox.agents.taste import features, network, training_set
 from recsandbox.agents.taste.training_set import Examples
 from recsandbox.data import linalg
 from recsandbox.data.split import Knowledge
-from recsandbox.support.storage import Arrays
+from recsandbox.support.storage import Arrays, packed
 
 LEVEL_PAIRS = 1_500_000
 POPULARITY_WEIGHT = 0.2
@@ -35,7 +35,7 @@ def fit(knowledge: Knowledge, seed: int) -> Arrays:
         _popularity_weight(knowledge, learned) if knowledge.by_time else 0.0
     )
     for name, part in (("features", learned), ("watch", watch), ("rate", rate)):
-        arrays |= {f"{name}.{field}": array for field, array in part._asdict().items()}
+        arrays |= packed(name, part)
     return arrays
 
 

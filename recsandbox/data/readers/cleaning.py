@@ -1,6 +1,7 @@
 """From tables to events over one catalogue, with a note for everything that is dropped."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,6 @@ def build_events(
     for (part, table), time, user, item in zip(
         parts.items(), _times(parts, date_format, notes), users, item_rows, strict=False
     ):
-        watched, liked = outcomes(table, meant)
         if (
             part != "history"
             and not {"watched", "event"} & set(table)
@@ -53,20 +53,56 @@ def build_events(
             notes.append(
                 f"{table.attrs['name']} has no outcome column, so all of its rows count as watched."
             )
-        known = {"watched": watched == 1, "liked": liked, "timestamp": time}
-        cells = {name: values for name, values in known.items() if values is not None}
-        cells |= _other_columns(table)
-        events[part] = Events(user_ids, catalogue, user, item, pd.DataFrame(cells, copy=False))
-        if left_out := np.isnan(watched).sum():
-            notes.append(
-                f"Dropped {left_out:,} rows of {table.attrs['name']} whose type is ignored or outcome blank."
-            )
-            events[part] = events[part].take(~np.isnan(watched))
+        ids = Events(user_ids, catalogue, user, item, pd.DataFrame())
+        events[part] = _described(ids, table, time, meant, notes)
     if meant:
         notes.append(
             "Types of event: " + ", ".join(f"'{k}' is {m}" for k, m in meant.items()) + "."
         )
     return events, meant
+
+
+def sample_events(
+    table: pd.DataFrame, log: Events, stated: Mapping[str, str], notes: list[str]
+) -> Events:
+    """The events of a random sample whose users and items `log` has."""
+    if not {"watched", "event", "rating"} & set(table):
+        raise DataError(
+            f"data.random_sample: {table.attrs['name']} does not say how users responded. Give it "
+            "a row for each item that was shown, with a column `watched` of 1 and 0, or `rating`."
+        )
+    user = parsing.find_ids(table["user_id"], log.user_ids).astype(np.int32)
+    item = parsing.find_ids(table["item_id"], log.catalogue.ids).astype(np.int32)
+    events = _described(
+        replace(log, user=user, item=item), table, None, meanings(table, stated), notes
+    )
+    usable = (events.user >= 0) & (events.item >= 0)
+    if not usable.any():
+        raise DataError(
+            "data.random_sample has no answer from any user of the log. Use the log's ids."
+        )
+    notes.append(f"Read {usable.sum():,} usable rows of {len(table):,} from {table.attrs['name']}.")
+    return events.take(usable)
+
+
+def _described(
+    events: Events,
+    table: pd.DataFrame,
+    time: np.ndarray | None,
+    meant: Mapping[str, str],
+    notes: list[str],
+) -> Events:
+    """The events with their `table`'s other columns, less those that have no outcome."""
+    watched, liked = outcomes(table, meant)
+    known = {"watched": watched == 1, "liked": liked, "timestamp": time}
+    cells = {name: values for name, values in known.items() if values is not None}
+    events = replace(events, table=pd.DataFrame(cells | _other_columns(table), copy=False))
+    if left_out := np.isnan(watched).sum():
+        notes.append(
+            f"Dropped {left_out:,} rows of {table.attrs['name']} whose type is ignored or outcome blank."
+        )
+        return events.take(~np.isnan(watched))
+    return events
 
 
 def _with_ids(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
@@ -166,6 +202,13 @@ def _other_columns(table: pd.DataFrame) -> dict:
     for role in NUMBERS:
         if role in table:
             cells[role] = parsing.as_numbers(table[role], f"{name}, {role} column")
+    if "propensity" in cells and ((cells["propensity"] <= 0) | (cells["propensity"] > 1)).any():
+        raise DataError(
+            f"{name}: a propensity is the chance that an item was shown, above 0 and at most 1. If "
+            f"'{table.attrs['read_from']['propensity']}' is none, add --set data.columns.propensity="
+        )
+    if "random" in table:
+        cells["random"] = parsing.as_flags(table["random"], f"{name}, random column") == 1
     for column in table:
         if column not in (*IDS, *ROLES):
             cells[str(column)] = parsing.as_typed(table[column]).array

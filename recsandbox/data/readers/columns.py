@@ -26,6 +26,7 @@ USUAL_NAMES = {
     "position": "position slot rank pos",
     "value": "value salesvalue revenue price unitprice",
     "propensity": "propensity propensityscore pscore",
+    "random": "random israndom isrand randomised randomized",
     "title": "title movietitle name moviename itemname productname booktitle",
     "genres": "genres genre class categories categorystr category productcategory tags tag",
     "description": "description summary overview plot abstract",

@@ -85,6 +85,12 @@ def read_side_table(
     )
 
 
+def read_sample(source: Source, columns: Mapping[str, Name], log: pd.DataFrame) -> pd.DataFrame:
+    """Responses to items that were shown at random. Its columns may be named as in `log`."""
+    named = {role: name for role, name in columns.items() if name}
+    return _impressions(_read_log(source, named, log))
+
+
 def _read_logs(parts: Mapping[str, list], columns: Mapping[str, Name]) -> dict[str, pd.DataFrame]:
     """The first file shows how to read the others."""
     leading = next(iter(parts.values()))[0]

@@ -13,7 +13,7 @@ from recsandbox.support.errors import DataError
 
 BY_NAME = ("rating", "timestamp", "session_id")
 """A usual name is enough for these. For the others, the cells must fit too."""
-ROLES = (*BY_NAME, "event", "watched", "liked", "position", "value", "propensity")
+ROLES = (*BY_NAME, "event", "watched", "liked", "position", "value", "propensity", "random")
 LABELS = "label outcome response reward target y converted purchased"
 """Names that mean the outcome only if the column holds yes and no."""
 RESPONSE_WORDS = "click|watch|view|convert|purchas|outcome|label|respon|accept|skip|isread"
@@ -32,6 +32,9 @@ def assign(table: pd.DataFrame, stated: Mapping[str, Name]) -> pd.DataFrame:
     if 3 in columns.free and columns.varies(3):  # with no header: user, item, rating
         columns.by_name("rating", "3", _may_be_ratings)
     columns.by_name("liked", USUAL_NAMES["liked"], looks.is_flag)
+    columns.by_name(
+        "random", USUAL_NAMES["random"], lambda cells: looks.is_flag(cells) and cells.nunique() > 1
+    )
     for role in ("position", "value", "propensity"):
         columns.by_name(role, USUAL_NAMES[role], looks.is_number)
     # Nobody rates what they skipped, so a log that rates every row has no outcome to find.

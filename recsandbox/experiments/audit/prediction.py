@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from recsandbox.data.log import mean_by
 from recsandbox.data.scale import Scale
+from recsandbox.experiments.audit import impression_replay
 from recsandbox.experiments.audit.ratings import overuse
 from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.evaluation.estimates import FEWEST_USERS, Estimate
@@ -19,9 +21,17 @@ from recsandbox.experiments.simulation.context import Lab
 BINS = 10
 
 
-def served(lab: Lab, trials: Sequence[Trial]) -> pd.DataFrame:
-    """The trials' impressions, judged. Each pair of a user and an item counts once."""
+def served(lab: Lab, trials: Sequence[Trial], at_any_cost: bool = False) -> pd.DataFrame:
+    """The trials' impressions, judged. Each pair of a user and an item counts once.
+
+    People answered only what they were shown. So on an impression log the agents are shown the
+    held-out impressions instead, unless that takes calls to a model.
+    """
+    if lab.responses and (at_any_cost or not lab.uses_llm):
+        return _completed(impression_replay.replayed(lab))
     shown = pd.concat([trial.sample() for trial in trials], ignore_index=True)
+    if lab.responses:
+        return _completed(impression_replay.matched(shown, lab.split, lab.config, lab.responses))
     return judged(lab, shown.drop_duplicates(["user", "item"])) if len(shown) else shown
 
 
@@ -30,9 +40,12 @@ def judged(lab: Lab, shown: pd.DataFrame) -> pd.DataFrame:
     known, unseen = lab.mind.knowledge.log, lab.split.held_out
     shown = shown[known.find(shown["user"].to_numpy(), shown["item"].to_numpy()) < 0]
     rows = unseen.find(shown["user"].to_numpy(), shown["item"].to_numpy())
+    return _completed(shown.assign(chosen=rows >= 0, real=np.append(unseen.rating, np.nan)[rows]))
+
+
+def _completed(shown: pd.DataFrame) -> pd.DataFrame:
+    """Where a brain states no chance or expected rating, what it did stands in."""
     return shown.assign(
-        chosen=rows >= 0,
-        real=np.append(unseen.rating, np.nan)[rows],
         stated=shown["p_watch"].notna(),
         p_watch=shown["p_watch"].fillna(shown["watched"].astype("float32")),
         expected_rating=shown["expected_rating"].fillna(shown["would_rate"].astype("float32")),
@@ -67,11 +80,9 @@ def rmse(lab: Lab, shown: pd.DataFrame, guesses: np.ndarray | pd.Series) -> Esti
 def measures(lab: Lab, shown: pd.DataFrame) -> dict[str, dict[str, Estimate]]:
     """AUC, calibration error and RMSE: the agents', and those of popularity and mean rating alone."""
     known, items = lab.mind.knowledge.log, shown["item"].to_numpy()
-    odds = known.popularity[items] / known.shape[0] / lab.mind.knowledge.known_share
-    chance = np.minimum(odds * (1 - lab.mind.knowledge.known_share), 1)
     guessers = {
         "agents": (shown["p_watch"], shown["expected_rating"]),
-        "item alone": (chance, None),
+        "item alone": (item_chances(lab)[items], None),
     }
     found = {}
     for who, (chances, ratings) in guessers.items():
@@ -83,6 +94,19 @@ def measures(lab: Lab, shown: pd.DataFrame) -> dict[str, dict[str, Estimate]]:
             means = known.naive_ratings[items]
             found[who]["rating RMSE"] = rmse(lab, shown, means if ratings is None else ratings)
     return found
+
+
+def item_chances(lab: Lab) -> np.ndarray:
+    """Each item's chance of being watched, by its popularity or by its watch rate where it was shown."""
+    known, share, rows = (
+        lab.mind.knowledge.log,
+        lab.mind.knowledge.known_share,
+        lab.mind.impressions,
+    )
+    if not lab.responses:
+        return np.minimum(known.popularity / known.shape[0] / share * (1 - share), 1)
+    rate = rows.watched.mean()
+    return rate + mean_by(rows.item, rows.watched - rate, known.shape[1], prior=10)
 
 
 def check(lab: Lab, shown: pd.DataFrame, card: Scorecard) -> None:
@@ -199,8 +223,10 @@ def section(lab: Lab, shown: pd.DataFrame) -> Section:
     )
     lab.tables.update(choices=sheet.frame(), calibration=curve)
     caption = (
-        "On served pages, without the items that agents know. "
-        "The baseline uses popularity and mean rating alone."
+        "On the held-out impressions. The baseline uses each item's watch rate and mean rating alone."
+        if lab.responses
+        else "On served pages, without the items that agents know. The baseline uses popularity "
+        "and mean rating alone."
     )
     return Section(
         title="Choices and ratings",

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import sparse, special, stats
 
 from recsandbox.data.log import Log
 from recsandbox.data.topk import packed
 from recsandbox.experiments.audit import reference_models
+from recsandbox.experiments.audit.logged_impressions import Lists, sources
 from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.evaluation.estimates import LEVEL, Estimate
 from recsandbox.experiments.report import charts
@@ -42,7 +43,11 @@ def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
     for name, make in (members | reference_models.probes(lab)).items():
         policy = make()
         lists = policy.serve(request).items
-        found = _simulated(whole, name, lists) | _precisions(lab, "test", split.test, lists)
+        found = _simulated(whole, name, lists) | (
+            _off_policy(lab, lists)
+            if lab.responses
+            else _precisions(lab, "test", split.test, lists)
+        )
         if name in members:
             found |= _precisions(
                 lab,
@@ -51,11 +56,12 @@ def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
                 policy.serve(request._replace(consumed=split.train)).items,
             )
         sheet.update({(name, judge): estimate for judge, estimate in found.items()})
-    outcome = "liking" if split.scale else "watching"
+    outcome = "liking" if split.scale and not lab.responses else "watching"
     metric, precision = JUDGES[outcome]
     taus = pd.DataFrame(_agreement(lab, sheet, list(members)))
     _check_agreement(taus[taus["outcome"] == outcome].iloc[0], len(users), card)
-    _check_matched_items(whole, members["als"](), request, card)
+    if not lab.responses:  # an item that is not in test may never have been shown
+        _check_matched_items(whole, members["als"](), request, card)
     leads = EstimateTable("over", "judge")
     for rival in ("als", reference_models.OWN_TASTE):
         for judge in (metric, f"test {precision}"):
@@ -71,7 +77,7 @@ def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
         f"Agents browse a panel of {len(members)} recommenders to the last page, so that they and "
         "test judge the same lists. Plain precision on valid needs no simulator: that is the figure "
         "to beat. Chance in test keeps even a perfect judge's τ below 1, and more so with few users."
-    )
+    ) + " Test's precision is a watch rate, by SNIPS on its impressions." * bool(lab.responses)
     tables = [
         _agreement_table(taus),
         leads.table(
@@ -113,6 +119,17 @@ def _precisions(lab: Lab, part: str, truth: Log, lists: np.ndarray) -> dict[str,
     return found
 
 
+def _off_policy(lab: Lab, lists: np.ndarray) -> dict[str, Estimate]:
+    users, filled = lab.population.users, lists >= 0
+    pairs = users[filled.nonzero()[0]], lists[filled]
+    own = Lists(
+        sparse.csr_matrix((np.ones(filled.sum()), pairs), lab.split.train.shape), users, None
+    )
+    source = sources(lab.split, lab.config.agents.knows)[-1]
+    names = {"watched": "test precision", "liked": "test liked precision"}
+    return {names[each]: own.estimates(source, each)["SNIPS"] for each in source.outcomes}
+
+
 def _agreement(lab: Lab, sheet: EstimateTable, members: list[str]) -> Iterator[dict[str, object]]:
     """Kendall's τ with test, for the agents and for valid, with margins from resampling users."""
     users, rng = lab.population.users, draws.generator(lab.config.seed, "panel")
@@ -123,13 +140,13 @@ def _agreement(lab: Lab, sheet: EstimateTable, members: list[str]) -> Iterator[d
         for judge, rows in values.items():
             rows.append([float(sheet[name, judge].resampled(counts)) for name in members])
     for outcome, (simulated, real) in JUDGES.items():
-        if simulated in values:
+        if f"test {real}" in values:
             truth = np.array(values[f"test {real}"])
             best = np.argsort(-truth[0], kind="stable")
             for which, some in (("all", best), ("best half", best[: len(best) // 2])):
                 ours, plain = (
                     stats.kendalltau(
-                        np.array(values[judge])[:, some], truth[:, some], axis=1
+                        np.array(values[judge])[:, some], truth[:, some], axis=1, nan_policy="omit"
                     ).statistic
                     for judge in (simulated, f"valid {real}")
                 )

@@ -1,11 +1,13 @@
 """A fixed panel of recommenders, good, bad and odd, for the agents to rank."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from recsandbox.agents.response.model import ResponseModel
 from recsandbox.agents.taste.model import TasteModel
 from recsandbox.data import linalg
 from recsandbox.data.log import Log
@@ -60,12 +62,13 @@ def probes(lab: Lab) -> Members:
 
 
 def _taste(lab: Lab, knows: Any) -> Policy:
-    taste = TasteModel.fit(lab.split.knowledge(knows), lab.config.seed)
+    mind = replace(lab.mind, knowledge=lab.split.knowledge(knows))
+    taste = mind.responses or mind.taste
     return ScoringPolicy("taste model", _TasteScores(taste, lab.split.train), lab.split.train)
 
 
 class _TasteScores:
-    def __init__(self, taste: TasteModel, log: Log) -> None:
+    def __init__(self, taste: TasteModel | ResponseModel, log: Log) -> None:
         self.taste, self.log = taste, log
 
     def score(self, user_ids: Sequence[Any]) -> np.ndarray:

@@ -6,11 +6,11 @@ from math import ceil, isfinite
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from recsandbox.experiments.audit.scorecard import Interval, Scorecard
 from recsandbox.experiments.evaluation.comparison import Comparison, ranked
-from recsandbox.experiments.evaluation.estimates import LEVEL, Estimate
+from recsandbox.experiments.evaluation.design import standard_errors_needed
+from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.report import verdict
 from recsandbox.experiments.results.findings import Section, Table
 from recsandbox.experiments.results.formatting import format_estimate
@@ -21,7 +21,6 @@ from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.recommenders.wrappers.interventions import Shuffled
 
-POWER = 0.8
 FATIGUE: dict[str, dict[str, float]] = {
     "no fatigue": {"fatigue_per_page": 0},
     "twice the fatigue": {"fatigue_per_page": 2},
@@ -42,6 +41,10 @@ FITTED: dict[str, dict[str, float]] = {
     },
     "shorter memories": {"memory_decay": 3, "reflection_decay": 3, "rest_pages": 3},
     "skips and moods weigh half": {"skip_importance": 0.5, "mood_carryover": 0.5},
+}
+SELECTION: dict[str, dict[str, float]] = {
+    "the logger knew nothing more": {"hidden_selection": 0},
+    "the logger knew twice as much more": {"hidden_selection": 2},
 }
 """Each variation's factor on some assumptions. Together they vary every one."""
 
@@ -87,7 +90,7 @@ def assess(lab: Lab, origin: list[Trial], metric: str, card: Scorecard) -> Secti
 
 def users_to_settle(gap: Estimate, comparisons: int = 1) -> str:
     """How many real users would settle `gap` four times in five, if it is as large as it looks."""
-    needed = special.ndtri(1 - (1 - LEVEL) / 2 / comparisons) + special.ndtri(POWER)
+    needed = standard_errors_needed(comparisons)
     users = gap.users * (needed * gap.std_error / gap.value) ** 2 if gap.value else float("inf")
     return f"{ceil(users):,}" if isfinite(users) else "no number"
 
@@ -133,7 +136,8 @@ def _variations(lab: Lab) -> dict[str, dict[str, object]]:
     }
     if lab.uses_llm:
         variations["reworded prompt"] = {"llm.prompts": str(BUILT_IN / "reworded")}
-    for name, factors in (FATIGUE | ({} if lab.uses_llm else FITTED)).items():
+    fitted = FITTED | (SELECTION if lab.responses and lab.responses.correction else {})
+    for name, factors in (FATIGUE | ({} if lab.uses_llm else fitted)).items():
         variations[name] = {
             f"assumptions.{key}": lab.config.assumptions.scaled(key, factor)
             for key, factor in factors.items()

@@ -15,8 +15,9 @@ def short_audit(lab: Lab, trials: Sequence[Trial]) -> tuple[str, Section]:
     if trials and not lab.split.test_is_random:
         prediction.check(lab, prediction.served(lab, trials), card)
     lab.tables["scorecard"] = card.frame()
+    where = "impressions that really happened" if lab.responses else "these very pages"
     text = (
-        "The agents' choices and ratings on these very pages, against what their users really "
+        f"The agents' choices and ratings on {where}, against what their users really "
         "did in the part of the log that no agent saw. `recsandbox audit` goes further: it tests "
         "whether they rank recommenders as people do."
     )

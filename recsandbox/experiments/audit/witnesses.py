@@ -1,11 +1,14 @@
 """The second witness: what users really did with the lists that the agents were shown."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from recsandbox.environments.recorder import PAGE_LIMIT
+from recsandbox.experiments.audit import impression_replay
+from recsandbox.experiments.audit.logged_impressions import Testimony
 from recsandbox.experiments.evaluation import metrics
 from recsandbox.experiments.evaluation.comparison import Comparison, Scores
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
@@ -16,14 +19,20 @@ FAR_MORE = 1.3
 UNMEASURED = ("n_exit", "s_sat")
 
 
-def compare(trials: Collection[Trial], agents_testify: bool = True) -> dict[str, Comparison]:
-    """A comparison for each metric. Trials of one recommender are pooled as its seeds."""
+def compare(
+    trials: Collection[Trial], agents_testify: bool = True, testimony: Testimony | None = None
+) -> dict[str, Comparison]:
+    """A comparison for each metric. Trials of one recommender are pooled as its seeds.
+
+    `testimony` is `testimony_of` these trials, if the caller already has it.
+    """
     groups: dict[str, list[Trial]] = {}
     for trial in trials:
         groups.setdefault(trial.recommender, []).append(trial)
-    weights, leaky = reach(list(trials)), suspects(list(trials))
+    testimony, leaky = testimony or testimony_of(list(trials)), suspects(list(trials))
+    measure = testimony.scores if testimony else partial(scores, weights=reach(list(trials)))
     simulated = {name: pooled([t.metrics for t in own]) for name, own in groups.items()}
-    real = {name: pooled([scores(t, weights) for t in own]) for name, own in groups.items()}
+    real = {name: pooled([measure(t) for t in own]) for name, own in groups.items()}
 
     methods = {trial.recommender: trial.method for trial in trials if trial.method}
 
@@ -39,6 +48,11 @@ def compare(trials: Collection[Trial], agents_testify: bool = True) -> dict[str,
         )
         found[metric] = Comparison(metric, *sides, leaky, offline, agents_testify, methods)
     return found
+
+
+def testimony_of(trials: Sequence[Trial]) -> Testimony | None:
+    """What real impressions say of these trials, if the data has any. Otherwise hits in test testify."""
+    return Testimony.of(trials, reach(trials)) if trials[0].responses else None
 
 
 def reach(trials: Sequence[Trial]) -> np.ndarray:
@@ -76,8 +90,14 @@ def suspects(trials: Sequence[Trial]) -> dict[str, Estimate]:
 
 def _real_and_simulated(trial: Trial) -> tuple[Estimate, Estimate]:
     shown, size = trial.sample(), trial.future.shape[0]
+    if trial.responses:  # only what was really shown could have been watched
+        shown = impression_replay.matched(shown, trial.split, trial.config, trial.responses)
     users = shown["user"].to_numpy()
-    real = trial.future.find(users, shown["item"].to_numpy()) >= 0
+    real = (
+        shown["chosen"]
+        if trial.responses
+        else trial.future.find(users, shown["item"].to_numpy()) >= 0
+    )
     return Estimate.of(real, users, size), Estimate.of(
         shown["p_watch"].fillna(shown["watched"].astype("float32")), users, size
     )

@@ -1,8 +1,8 @@
 """Means with intervals whose unit is the real user, and paired differences between them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 from typing import Self, TypeVar
 
 import numpy as np
@@ -31,6 +31,8 @@ class Estimate:
     """Which users have any value."""
     tests: float = 1
     """The factor by which other tests raise its p-value. The interval widens to agree."""
+    model: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    """How far each independent source of error in the agents' model moves it. No clone lessens that."""
 
     @classmethod
     def of(cls, values: ArrayLike, users: np.ndarray, size: int) -> Self:
@@ -57,7 +59,12 @@ class Estimate:
     def between_seeds(self) -> "Estimate":
         """This difference as one between two seeds of a method, whose spread it then measures."""
         shared = self.influence.mean(axis=0)
-        return Estimate(np.array([0, 2 * self.value]), np.stack([shared, shared]), self.present)
+        return Estimate(
+            np.array([0, 2 * self.value]),
+            np.stack([shared, shared]),
+            self.present,
+            model=self.model,
+        )
 
     def root(self) -> "Estimate":
         """The square root, by the delta method."""
@@ -71,19 +78,33 @@ class Estimate:
             np.concatenate([estimate.by_seed for estimate in estimates]),
             np.vstack([estimate.influence for estimate in estimates]),
             np.any([estimate.present for estimate in estimates], axis=0),
+            model=reduce(_combined, (estimate.model / len(estimates) for estimate in estimates)),
+        )
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        """The sum, paired by user."""
+        present, model = self.present | other.present, _combined(self.model, other.model)
+        return Estimate(
+            self.by_seed + other.by_seed, self.influence + other.influence, present, model=model
         )
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The difference, paired by user."""
-        present = self.present | other.present
-        return Estimate(self.by_seed - other.by_seed, self.influence - other.influence, present)
+        return self + other * -1
+
+    def __mul__(self, factor: float) -> "Estimate":
+        """The estimate times a number."""
+        return Estimate(
+            self.by_seed * factor, self.influence * factor, self.present, model=self.model * factor
+        )
 
     def __truediv__(self, other: "Estimate") -> "Estimate":
         """The ratio, paired by user, by the delta method."""
         below = np.where(other.by_seed == 0, np.nan, other.by_seed)
         ratios = self.by_seed / below
         influence = (self.influence - ratios[:, None] * other.influence) / below[:, None]
-        return Estimate(ratios, influence, self.present | other.present)
+        model = _combined(self.model, -ratios.mean() * other.model) / below.mean()
+        return Estimate(ratios, influence, self.present | other.present, model=model)
 
     def unpaired_less(self, other: "Estimate") -> "Estimate":
         """The difference from an estimate over other units, such as items."""
@@ -116,13 +137,16 @@ class Estimate:
         of_users = shared @ shared * users / (users - 1)
         if of_users < 1e-24 and users < FEWEST_USERS:  # a few can agree by chance
             return np.nan, 1
-        if seeds == 1 or not of_users:
-            return float(np.sqrt(of_users)), users - 1
-        # Part of the spread between seeds is user-level noise, which is already counted.
-        counted = np.square(self.influence - shared).sum() / (seeds - 1)
-        of_seeds = max(self.by_seed.var(ddof=1) - counted, 0) / seeds
-        total = of_users + of_seeds
-        freedom = total**2 / (of_users**2 / (users - 1) + of_seeds**2 / (seeds - 1))
+        of_seeds = 0.0
+        if seeds > 1 and of_users:
+            # Part of the spread between seeds is user-level noise, which is already counted.
+            counted = np.square(self.influence - shared).sum() / (seeds - 1)
+            of_seeds = max(self.by_seed.var(ddof=1) - counted, 0) / seeds
+        total = of_users + of_seeds + self.model @ self.model
+        if total == of_users:
+            return float(np.sqrt(total)), users - 1
+        with np.errstate(divide="ignore"):
+            freedom = total**2 / (of_users**2 / (users - 1) + of_seeds**2 / max(seeds - 1, 1))
         return float(np.sqrt(total)), freedom
 
     @property
@@ -167,6 +191,11 @@ class Estimate:
     def row(self) -> dict[str, float]:
         """`value`, `low` and `high`, for a table."""
         return {"value": self.value, "low": self.low, "high": self.high}
+
+
+def _combined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The errors of a sum. Those of one model add up, and those of two are independent."""
+    return first + second if len(first) == len(second) else np.r_[first, second]
 
 
 def corrected(differences: Mapping[Key, Estimate]) -> dict[Key, Estimate]:

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from recsandbox.agents.settings import Assumptions
 from recsandbox.data import summary
-from recsandbox.experiments.report import explorer, llm_usage
-from recsandbox.experiments.results.findings import Findings, Section, Table
+from recsandbox.experiments.report import behaviour, explorer, llm_usage
+from recsandbox.experiments.results.findings import Findings, Section
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.recommenders.conformance import unlisted_note
 
@@ -26,9 +25,9 @@ def completed(findings: Findings, lab: Lab) -> Findings:
             "No model was called, though the config names one. For LLM agents, set agents.brain "
             "to llm."
         )
-    if thin := summary.too_thin(lab.mind.knowledge.log):
+    if thin := lab.too_thin:
         findings = findings.model_copy(update={"verdict": f"No verdict. {thin}"})
-    sections = [*findings.sections, *spent, _assumptions(lab), _data(lab)]
+    sections = [*findings.sections, *spent, behaviour.section(lab), _data(lab)]
     additions = {"subtitle": subtitle, "cautions": cautions, "sections": sections}
     return findings.model_copy(update=additions | {"explorer": explorer.gather(lab)})
 
@@ -42,29 +41,14 @@ def _limits(lab: Lab) -> Iterator[str]:
             "Each recommender was trained with one seed, so the verdict is about these trained "
             "models. For one about the methods, set training_seeds to 3 or more."
         )
-    if len({(t.recommender, t.config.session.page_size) for t in lab.simulator.trials}) > len(
-        {t.recommender for t in lab.simulator.trials}
-    ):
+    is_assumed = not (lab.responses and lab.responses.examination)
+    if is_assumed and len(
+        {(t.recommender, t.config.session.page_size) for t in lab.simulator.trials}
+    ) > len({t.recommender for t in lab.simulator.trials}):
         yield (
             "Any verdict on page size rests on assumptions: the log does not show how attention "
             "falls along a page."
         )
-
-
-def _assumptions(lab: Lab) -> Section:
-    session = lab.config.session
-    rows = [
-        [name, f"{value:g}", Assumptions.model_fields[name].description or ""]
-        for name, value in lab.config.assumptions
-    ]
-    text = (
-        f"Agents saw up to {session.max_pages} pages of {session.page_size} items, and "
-        f"{'could' if session.early_exit else 'could not'} leave early. The fitted brain learns "
-        "what they watch and how they rate from the log. A log cannot teach when people tire or "
-        "leave, so the numbers below are assumptions, and n_exit and s_sat rest on them most."
-    )
-    table = Table(name="Assumptions", columns=["assumption", "value", "meaning"], rows=rows)
-    return Section(title="Assumptions", text=[text], tables=[table], role="common")
 
 
 def _data(lab: Lab) -> Section:

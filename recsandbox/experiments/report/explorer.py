@@ -52,6 +52,7 @@ def _profile(lab: Lab, user: int) -> dict[str, Any]:
         "traits": [
             f"{name} {round(values[user], 2):g} (tier {profiles.tiers[name][user]})"
             for name, values in profiles.traits.items()
+            if not np.isnan(values[user])
         ],
         "words": [profiles.character(user), profiles.tastes(user), profiles.habits(user)],
     }

@@ -34,6 +34,20 @@ def headline(comparison: Comparison) -> str:
     return f"{listed([best, *level])} are {TOO_CLOSE} on {metric}.{rest}"
 
 
+def scope(comparison: Comparison, from_impressions: bool) -> str:
+    """What the verdict is about, and what to do for a better one."""
+    if not from_impressions:
+        return (
+            "A choice log shows only who best predicts what users logged. To learn who would get more "
+            "responses, run `recsandbox pilot`."
+        )
+    is_close = len(comparison.scores) > 1 and not comparison.winner
+    return (
+        "It is about responses to what is shown."
+        + " `recsandbox pilot` says what would settle it." * is_close
+    )
+
+
 def outcome(pair: Pair) -> str:
     """One pair's outcome in a few words."""
     return {

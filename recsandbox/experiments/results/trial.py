@@ -11,15 +11,18 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import feather
 
+from recsandbox.agents.brains import brain_class
+from recsandbox.agents.response.model import ResponseModel
 from recsandbox.data.log import Log
 from recsandbox.data.split import Split
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.evaluation import metrics
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
+from recsandbox.experiments.evaluation.model_error import model_errors
 from recsandbox.experiments.results.schema import PARQUET, empty_shard
 from recsandbox.support.storage import replacing
 
-SAMPLED_AGENTS = 8000
+SAMPLED_AGENTS, SAMPLED_IMPRESSIONS = 8000, 200_000
 
 
 @dataclass(eq=False)
@@ -114,6 +117,8 @@ class Trial:
     """A key of all that the recommender is, apart from its name and its seed."""
     sees_only_train: bool = False
     """Whether the recommender is certain not to have seen held-out rows."""
+    responses: ResponseModel | None = None
+    """The model of responses to what is shown, if the log can teach one."""
 
     @property
     def future(self) -> Log:
@@ -152,11 +157,25 @@ class Trial:
             name: Estimate.of(values.to_numpy(), sessions["user"].to_numpy(), size)
             for name, values in metrics.simulated(sessions, self.split.scale is not None).items()
         }
+        for name, errors in self._model_errors(replicate, sessions).items():
+            found[name].model = errors
         if replicate.path("top").exists():
             users, top = replicate.top()
             for name, values in metrics.offline(users, top, self.split.test).items():
                 found[name] = Estimate.of(values, users, size)
         return found
+
+    def _model_errors(self, replicate: Replicate, sessions: pd.DataFrame) -> dict[str, np.ndarray]:
+        if not (self.responses and brain_class(self.config.agents.brain).is_fitted):
+            return {}
+        scale, count = self.split.scale, replicate.shards[-1].stop
+        agents = range(0, count, max(ceil(sessions["shown"].sum() / SAMPLED_IMPRESSIONS), 1))
+        shown = replicate.frame("impressions", agents)
+        sessions = sessions[_among(sessions["agent_id"].to_numpy(), agents)]
+        return model_errors(
+            self.responses, shown[shown["examined"]], sessions, metrics.simulated(sessions, scale is not None),
+            self.config.session.page_size, scale.liked_above if scale else np.inf,
+        )  # fmt: skip
 
 
 def _among(ids: np.ndarray, agents: range) -> np.ndarray:

@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike
 from recsandbox.agents.brains import brain_class
 from recsandbox.agents.brains.base import AgentContext
 from recsandbox.agents.population import Population
+from recsandbox.agents.response.model import ResponseModel
+from recsandbox.data import summary
 from recsandbox.data.log import Log
 from recsandbox.data.split import Split
 from recsandbox.environments.session import Display
@@ -72,6 +74,16 @@ class Lab:
     def mind(self) -> AgentContext:
         """All that the agents may know."""
         return self.resources.context(self.config)
+
+    @property
+    def responses(self) -> ResponseModel | None:
+        """The model of responses to what is shown, if the data has impressions."""
+        return self.resources.responses(self.config)
+
+    @property
+    def too_thin(self) -> str | None:
+        """Why the agents could learn next to nothing, if that is so. A response model knows its own doubt."""
+        return None if self.mind.sees_impressions else summary.too_thin(self.mind.knowledge.log)
 
     @property
     def population(self) -> Population:

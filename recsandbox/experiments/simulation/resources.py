@@ -17,6 +17,7 @@ from recsandbox.agents.brains import brain_class
 from recsandbox.agents.brains.base import AgentContext, Brain
 from recsandbox.agents.brains.validation import CheckedBrain
 from recsandbox.agents.population import Population, held_out_users
+from recsandbox.agents.response.model import ResponseModel
 from recsandbox.data.loading import load
 from recsandbox.data.log import Log
 from recsandbox.data.split import Split
@@ -32,7 +33,7 @@ from recsandbox.support.storage import digest
 if TYPE_CHECKING:
     from recsandbox.llm.client import Client
 
-KEPT = {"context": 2, "brain": 2, "population": 2}
+KEPT = {"context": 2, "responses": 2, "brain": 2, "population": 2}
 """How many are kept of what a long sweep would otherwise pile up."""
 
 
@@ -68,6 +69,12 @@ class RunResources:
             )
 
         return self._shared("context", _agents_key(config), make)
+
+    def responses(self, config: Config) -> ResponseModel | None:
+        """The model of how the config's users respond to what they are shown, if its data can teach one."""
+        context = self.context(config)
+        stage = "Learning from the impressions" * context.sees_impressions
+        return self._shared("responses", _agents_key(config), lambda: context.responses, stage)
 
     def brain(self, config: Config) -> Brain:
         """The config's brain, fitted. A user's own has its answers checked."""

@@ -63,6 +63,7 @@ class Simulator:
                 f"The study tries {trial.recommender} twice as '{trial.condition}'. "
                 "Name each condition by lab.vary."
             )
+        trial.responses = self.resources.responses(trial.config)
         trial.replicates = [self._replicate(trial, plan, seed) for seed in range(plan.seeds)]
         self.trials.append(trial)
         if brain_class(trial.config.agents.brain).uses_llm:

@@ -20,6 +20,7 @@ STUDIES = {
         "augmentation": "augmentation:Augmentation",
         "filter-bubble": "filter_bubble:FilterBubble",
         "audit": "audit:Audit",
+        "pilot": "pilot:Pilot",
         "conversation": "conversation.next_item:Conversation",
         "interactive": "conversation.interactive:Interactive",
         "instructions": "conversation.instructions:Instructions",
@@ -36,7 +37,8 @@ def study_of(config: Config) -> Study:
         raise ConfigError(f"study: {study!r} is not a study. Subclass recsandbox.Study.")
     name, sections = _section_name(study), dict(config.model_extra or {})
     own = sections.pop(name, None) or sections.pop(name.replace("-", "_"), None)
-    sections.pop("audit", None)  # `recsandbox audit` reads it from any config
+    for command in ("audit", "pilot"):  # each reads its section from any config
+        sections.pop(command, None)
     for key in sections:
         if key in STUDIES:
             raise ConfigError(f"config: '{key}' is a section of another study. Add `study: {key}`.")

@@ -22,7 +22,7 @@ JUDGES = ("agents", "popularity alone")
 
 
 class Alignment(Study):
-    """Each list holds test items and m times as many that the user never rated."""
+    """Each list holds test items, and m times as many that the user never rated or, if known, skipped."""
 
     ratios: Annotated[list[Annotated[int, Field(ge=1, lt=LIST_LENGTH)]], Field(min_length=1)] = [
         1,
@@ -38,7 +38,12 @@ class Alignment(Study):
             lab.split.train.popularity,
             EstimateTable("distractors", "ratio", "judge", "metric"),
         )
-        kinds = {"uniform": (popularity > 0) * 1.0, "by popularity": popularity * 1.0}
+        kinds: dict[str, np.ndarray | None] = {
+            "uniform": (popularity > 0) * 1.0,
+            "by popularity": popularity * 1.0,
+        }
+        if len(lab.split.shown[2]):  # an item that was never shown is not one that was not wanted
+            kinds = {"skipped": None}
         for kind, weights in kinds.items():
             for m in self.ratios:
                 shown = _show(lab, f"1:{m} {kind}", m, weights)
@@ -53,13 +58,10 @@ class Alignment(Study):
                     for metric, found in _scores(lab, shown, says.to_numpy(), real).items():
                         sheet[kind, f"1:{m}", judge, metric] = found
         lab.tables["alignment"], ratios = sheet.frame(), [f"1:{m}" for m in self.ratios]
-        ours, theirs, harder = (
+        ours, theirs, *harder = (
             format_estimate(sheet[kind, ratios[0], judge, "accuracy"])
-            for kind, judge in (
-                ("uniform", JUDGES[0]),
-                ("uniform", JUDGES[1]),
-                ("by popularity", JUDGES[0]),
-            )
+            for kind in kinds
+            for judge in JUDGES
         )
         caption = "Scores are per user, then averaged. Agents are not told m; the baseline is."
         plots = [
@@ -77,7 +79,11 @@ class Alignment(Study):
             verdict=(
                 f"At {ratios[0]}, accuracy is {ours} for the "
                 f"agents and {theirs} for popularity alone. "
-                f"Against distractors drawn by popularity, the agents' is {harder}."
+                + (
+                    f"Against distractors drawn by popularity, the agents' is {harder[0]}."
+                    if harder
+                    else "The distractors are items that the user was shown and skipped."
+                )
             ),
             sections=[
                 Section(
@@ -89,13 +95,24 @@ class Alignment(Study):
         )
 
 
-def _show(lab: Lab, name: str, m: int, weights: np.ndarray) -> pd.DataFrame:
+def _show(lab: Lab, name: str, m: int, weights: np.ndarray | None) -> pd.DataFrame:
     split, users, seed = lab.split, lab.population.users, lab.config.seed
     rng = draws.generator(seed, name)
     own = sampling.own_items(split.test, users, LIST_LENGTH // (m + 1), seed)
-    others = sampling.other_items(
-        split.train + split.held_out, users, m * (own >= 0).sum(axis=1), weights, rng
-    )
+    chosen = split.train + split.held_out
+    if weights is None:
+        skipped = chosen.with_pairs(split.shown[2].user, split.shown[2].item)
+        skipped = skipped.take(chosen.find(skipped.user, skipped.item) < 0)
+        others = sampling.own_items(skipped, users, LIST_LENGTH, seed)
+        counts = np.minimum((own >= 0).sum(axis=1), (others >= 0).sum(axis=1) // m)[:, None]
+        own, others = (
+            np.where(np.arange(each.shape[1]) < times * counts, each, -1)
+            for each, times in ((packed(own, rng), 1), (packed(others, rng), m))
+        )
+        return lab.present(
+            name, packed(np.hstack([own, others]), rng)[:, :LIST_LENGTH], LIST_LENGTH
+        )
+    others = sampling.other_items(chosen, users, m * (own >= 0).sum(axis=1), weights, rng)
     return lab.present(name, packed(np.hstack([own, others]), rng), LIST_LENGTH)
 
 

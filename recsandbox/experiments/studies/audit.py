@@ -5,6 +5,7 @@ from pathlib import Path
 from recsandbox.experiments.audit import (
     dialogue_realism,
     external_run,
+    off_policy_section,
     prediction,
     random_exposure,
     rank_agreement,
@@ -71,7 +72,9 @@ class Audit(Study):
         )
         trials, metric = lab.try_all(), primary_metric(lab)
         lab.require_impressions()
-        found = witnesses.compare(trials)[metric]
+        testimony = witnesses.testimony_of(trials)
+        found = witnesses.compare(trials, testimony=testimony)[metric]
+        sections += [off_policy_section.section(lab, testimony)] if testimony else []
         cautions.append(f"Their verdict: {verdict.sentences(found)}")
         if skipped := [
             f"audit.{part}" for part in ("panel", "sensitivity") if not getattr(self, part)
@@ -79,11 +82,21 @@ class Audit(Study):
             cautions.append(f"Switched off, and so not checked: {verdict.listed(skipped)}.")
         with lab.stage("Scoring choices and ratings"):
             shown = prediction.served(
-                lab, [t for t in trials if t.recommender not in found.suspects] or trials
+                lab,
+                [t for t in trials if t.recommender not in found.suspects] or trials,
+                at_any_cost=True,
             )
             prediction.check(lab, shown, card)
-            sections += [prediction.section(lab, shown), session_realism.assess(lab, shown, card)]
-        if self.panel:
+            if len(shown):
+                sections += [
+                    prediction.section(lab, shown),
+                    session_realism.assess(lab, shown, card),
+                ]
+        if testimony and not len(shown):
+            cautions.append(
+                "Test has no impressions, so the agents' choices and rankings are not checked."
+            )
+        elif self.panel:
             sections.append(rank_agreement.assess(lab, card, cautions))
         if self.sensitivity and len(trials) > 1:
             sections.append(sensitivity.assess(lab, trials, metric, card))

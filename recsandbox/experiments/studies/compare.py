@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from recsandbox.data import summary
+import numpy as np
+
 from recsandbox.environments.conversation import critique_on_leaving
 from recsandbox.environments.recorder import EXHAUSTED
-from recsandbox.experiments.audit import witnesses
+from recsandbox.experiments.audit import off_policy_section, witnesses
 from recsandbox.experiments.audit.summary import short_audit
 from recsandbox.experiments.evaluation import comparison, metrics
 from recsandbox.experiments.evaluation.comparison import Comparison
@@ -24,14 +25,15 @@ class Compare(Study):
     """Each recommender's simulated and offline metrics, and a verdict."""
 
     metric: str | None = None
-    """The one metric that the verdict rests on: `n_like`, or `n_view` where there are no ratings."""
+    """The one metric that the verdict rests on: `n_like`, or `n_view` where there are no ratings, as
+    on an impression log with only likes."""
 
     def conduct(self, lab: Lab) -> Findings:
         """Try every recommender, and compare each pair."""
         metric = primary_metric(lab, self.metric)
         trials = {trial.recommender: trial for trial in lab.try_all()}
-        learned = not summary.too_thin(lab.mind.knowledge.log)
-        comparisons = witnesses.compare(trials.values(), agents_testify=learned)
+        learned, testimony = not lab.too_thin, witnesses.testimony_of(list(trials.values()))
+        comparisons = witnesses.compare(trials.values(), learned, testimony)
         lab.tables["comparisons"], main = (
             comparison.table(comparisons.values()),
             comparisons[metric],
@@ -40,11 +42,18 @@ class Compare(Study):
         trust, audit = short_audit(
             lab, [trial for name, trial in trials.items() if name not in main.suspects]
         )
+        sections, cautions = (
+            [scoreboard(trials), *(_head_to_head(main) if learned else [])],
+            [trust],
+        )
+        if testimony:
+            sections.append(off_policy_section.section(lab, testimony))
+            cautions += off_policy_section.cautions(testimony)
         return Findings(
             title="Which recommender wins?",
-            verdict=verdict.sentences(main),
-            cautions=[trust, *_terms(lab, trials)],
-            sections=[scoreboard(trials), *(_head_to_head(main) if learned else []), audit],
+            verdict=f"{verdict.sentences(main)} {verdict.scope(main, bool(testimony))}",
+            cautions=[*cautions, *_terms(lab, trials)],
+            sections=[*sections, audit],
         )
 
 
@@ -52,7 +61,14 @@ def primary_metric(lab: Lab, wanted: str | None = None) -> str:
     """The metric that a verdict rests on: `wanted` if it can be had, or the default for the data."""
     rated = lab.split.scale is not None
     if wanted is None:
-        return "n_like" if rated else "n_view"
+        # Likes on an impression log are rare, and a random sample may not have asked for ratings.
+        shown = lab.mind.impressions
+        by_watches = (
+            lab.split.scale
+            and lab.mind.sees_impressions
+            and (lab.split.scale.likes_only or np.isnan(shown.rating).all())
+        )
+        return "n_like" if rated and not by_watches else "n_view"
     if wanted not in metrics.MEANINGS:
         raise ConfigError(
             f"compare.metric: '{wanted}' is unknown. {suggest(wanted, metrics.MEANINGS)}"
@@ -67,7 +83,7 @@ def primary_metric(lab: Lab, wanted: str | None = None) -> str:
 def scoreboard(trials: Mapping[str, Trial], title: str = "Metrics") -> Section:
     """A table and charts of every metric, for trials by label."""
     names = list(next(iter(trials.values())).metrics)
-    if "n_like" in names:
+    if "n_like" in names and not next(iter(trials.values())).responses:
         names.remove("n_view")
     table = Table(
         name=title,
@@ -90,11 +106,6 @@ def scoreboard(trials: Mapping[str, Trial], title: str = "Metrics") -> Section:
 
 def _terms(lab: Lab, trials: Mapping[str, Trial]) -> Iterator[str]:
     """What a reader of the verdict must know of the log and of the sessions."""
-    if lab.split.reading.kind == "impressions":
-        yield (
-            "The agents and test go by what was watched, and take an item that was never shown as "
-            "not wanted. So the verdict is about who best predicts the logged responses."
-        )
     if (new := lab.split.cold_share) > 0.5:
         yield (
             f"{new:.0%} of test is items that have no train row, as with news. A recommender that "

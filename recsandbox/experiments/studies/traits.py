@@ -1,10 +1,13 @@
 """Do the traits' tiers behave differently, as real ones do, and what does each part of an agent add?"""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from recsandbox.agents.profile import main_genres
+from recsandbox.experiments.audit import impression_replay
 from recsandbox.experiments.evaluation.estimates import Estimate, corrected
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.estimate_table import EstimateTable
@@ -13,6 +16,7 @@ from recsandbox.experiments.results.formatting import format_estimate, format_p_
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
+from recsandbox.support.errors import ConfigError
 
 BEHAVIOURS = {
     "activity": "shown items that were watched",
@@ -23,12 +27,12 @@ GAP = "tier 3 − tier 1"
 
 
 class Traits(Study):
-    """Agents browse the first recommender. People are judged on those same pages."""
+    """Agents browse the first recommender, and people are judged on the same pages or impressions."""
 
     def conduct(self, lab: Lab) -> Findings:
         """Compare the tiers, and take out each part of an agent in turn."""
         origin = lab.simulate(lab.config.recommenders[0], offline=False)
-        seeds = [_sides(lab, replicate.frame("impressions")) for replicate in origin.replicates]
+        seeds = [_sides(lab, shown) for shown in _judged(lab, origin)]
         sheet, tests, sides = EstimateTable("trait", "who", "tier"), [], list(seeds[0])
         for trait, tiers in lab.mind.profiles.tiers.items():
             for who in sides:
@@ -103,10 +107,25 @@ class Traits(Study):
         )
 
 
+def _judged(lab: Lab, origin: Trial) -> Iterator[pd.DataFrame]:
+    """For each training seed, the agents' impressions with their users' answers as `chosen` and `real`."""
+    if lab.responses:  # people answered only what they were really shown
+        if (shown := impression_replay.replayed(lab)).empty:
+            raise ConfigError(
+                "The traits study needs impressions in test. Set agents.calibrate to false."
+            )
+        yield shown
+        return
+    for replicate in origin.replicates:
+        shown = replicate.frame("impressions").query("examined")
+        pairs = shown["user"].to_numpy(), shown["item"].to_numpy()
+        yield shown.assign(
+            chosen=origin.future.find(*pairs) >= 0, real=origin.future.ratings_of(*pairs)
+        )
+
+
 def _sides(lab: Lab, shown: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    shown, future = shown[shown["examined"]], lab.split.future(lab.config.agents.knows)
-    pairs = shown["user"].to_numpy(), shown["item"].to_numpy()
-    people = shown.assign(watched=future.find(*pairs) >= 0, rating=future.ratings_of(*pairs))
+    people = shown.assign(watched=shown["chosen"], rating=shown["real"])
     return {"agents": _behaviour(lab, shown), "people": _behaviour(lab, people)}
 
 

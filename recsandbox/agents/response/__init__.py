@@ -1,0 +1,1 @@
+"""What a person would do if they were shown an item, learned from impressions."""
