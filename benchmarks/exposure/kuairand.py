@@ -34,8 +34,8 @@ def lifts(data, panel, scratch):
     feed["propensity"] = feed.groupby("item_id").watched.transform("size") / len(feed)
     rates = {}
     uncorrected = lab.vary("uncorrected", {"assumptions.hidden_selection": 0}).try_all()
-    for trial, plain in zip(lab.try_all(), uncorrected, strict=True):
-        shown = pd.read_parquet(scratch / f"{trial.recommender}.parquet")[["user_id", "item_id"]]
+    for entry, trial, plain in zip(config["recommenders"], lab.try_all(), uncorrected, strict=True):
+        shown = panels.lists_of(entry)
         rates[trial.recommender] = {
             "truth": len(shown.merge(truth)),
             "agents": trial.metrics["p_view"].value,

@@ -89,7 +89,7 @@ def ranking(data, panel, scratch):
             trials, truth = block.tried(data, block.rankers, scratch)
             rates, pages = (
                 [each.metrics["p_view"] for each in trials],
-                list(map(panels.pages, trials)),
+                list(map(panels.lists_of, block.rankers)),
             )
             judges = {
                 "agents": [rate.value for rate in rates],

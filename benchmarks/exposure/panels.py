@@ -74,6 +74,10 @@ def pages(trial):
     )
 
 
+def lists_of(entry):
+    return pd.read_parquet(entry["path"])[["user_id", "item_id"]]
+
+
 def snips(shown, impressions):
     """The plain off-policy estimate of these pages' watch rate, from all of the impressions."""
     own = impressions.merge(shown)

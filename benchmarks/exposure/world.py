@@ -30,6 +30,7 @@ def recovery(_, panel, scratch):
             truth = pages.apply(
                 lambda shown, world=world: world.chances[shown.user_id, shown.item_id].mean()
             )
+            weighted = world.log.assign(**dict.fromkeys(columns, 1))
             curve, exits = result.examination[1:], result.exit
             rows.append({
                 "log": log,
@@ -38,7 +39,7 @@ def recovery(_, panel, scratch):
                 "exit covered": _covered(exits, world.exit_chance(exits.skips_in_a_row)),
                 "buried is truly best": truth.idxmax() == "candidate",
                 "and by agents": result.verdict.startswith("candidate wins"),
-                "by SNIPS": pages.apply(panels.snips, world.log.assign(**dict.fromkeys(columns, 1))).idxmax() == "candidate",
+                "by SNIPS": pages.apply(panels.snips, weighted).idxmax() == "candidate",
                 "by recall": scores["recall@20"].idxmax() == "candidate",
             })  # fmt: skip
     print(pd.DataFrame(rows).groupby("log").mean().T)

@@ -143,7 +143,7 @@ def _sessions(parts: Sequence[Events]) -> list[np.ndarray]:
     keys = user[name >= 0].astype(np.int64) * len(names) + name[name >= 0]
     numbers[name >= 0] = pd.factorize(keys, sort=True)[0]
     found = np.split(numbers, np.cumsum(sizes)[:-1])
-    holders = sum(np.bincount(each + 1, minlength=numbers.max() + 2) > 0 for each in found)
+    holders = sum(np.bincount(each + 1, minlength=numbers.max(initial=0) + 2) > 0 for each in found)
     return [np.where(np.asarray(holders)[each + 1] > 1, -1, each) for each in found]
 
 

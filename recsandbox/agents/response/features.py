@@ -55,8 +55,46 @@ class Attributes(NamedTuple):
         return cls(np.hstack(flags), categories)
 
 
-def of_choices(choices: Log, knowledge: Knowledge, flags: np.ndarray, seed: int) -> Features:
-    """Features from `choices`, which must hold no answer to an impression, and from content."""
+class Signals(NamedTuple):
+    """Features from choices and from content, which no impression's answer changes."""
+
+    features: Features
+    """The signals, and then the items' flags."""
+    mean: np.ndarray
+    spread: np.ndarray
+    """Of each signal, over the impressions."""
+
+    @classmethod
+    def of(
+        cls, choices: Log, knowledge: Knowledge, flags: np.ndarray, rows: Impressions, seed: int
+    ) -> "Signals":
+        """Those for these impressions. `choices` must hold none of their answers."""
+        found, rng = _of_choices(choices, knowledge, flags, seed), np.random.default_rng(seed)
+        some = rng.integers(len(rows), size=taste.SCALE_PAIRS)
+        anyone, anything = (
+            rng.integers(size, size=len(some), dtype=np.int32) for size in choices.shape
+        )
+        shown, uniform = (
+            taste.read(found, users, items[:, None])[:, : -flags.shape[1] or None]
+            for users, items in ((rows.user[some], rows.item[some]), (anyone, anything))
+        )
+        # A signal that hardly varies among the impressions may still vary on pages.
+        spread = np.maximum(shown.std(axis=0), uniform.std(axis=0) / 4 + 1e-3)
+        return cls(found, shown.mean(axis=0), spread)
+
+    def read(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Each pair's standardised signals within ±1, their parts beyond on each side, and its flags.
+
+        Recommenders pick from the tails, where a signal may count for more or less than in the middle.
+        """
+        signals, flags = np.hsplit(taste.read(self.features, users, items), [len(self.mean)])
+        scores = (signals - self.mean) / self.spread
+        return np.hstack(
+            [scores.clip(-1, 1), np.maximum(scores - 1, 0), np.minimum(scores + 1, 0), flags]
+        )
+
+
+def _of_choices(choices: Log, knowledge: Knowledge, flags: np.ndarray, seed: int) -> Features:
     content = taste.assemble([], [], list(flags.T), choices.shape)
     if len(choices) < FEWEST_CHOICES:
         return content
@@ -125,21 +163,19 @@ def of_answers(
     )
 
 
-def read(choices: Features, answers: Features, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+def read(signals: Signals, answers: Features, users: np.ndarray, items: np.ndarray) -> np.ndarray:
     """One row of both kinds of feature, for each item in each user's row of `items`."""
-    return np.hstack([taste.read(each, users, items) for each in (choices, answers)])
+    return np.hstack([signals.read(users, items), taste.read(answers, users, items)])
 
 
-def grouped(found: np.ndarray, choices: Features, flags: int) -> list[Inputs]:
-    """Features as `read` gives them, or those of choices alone, in groups that share a prior."""
-    width = len(choices.edges) - 1 + choices.user_numbers.shape[1] + choices.item_numbers.shape[1]
-    signals, content, affinities, user_offset, user_share, item_offset, rest = np.split(
-        found, np.cumsum([width - flags, flags, AFFINITIES, 1, 1, 1]), axis=1
-    )
+def grouped(found: np.ndarray, signals: int, flags: int) -> list[Inputs]:
+    """Features as `read` gives them, or the signals and flags alone, in groups that share a prior."""
+    # The last five are the user's offset and exposure, the item's offset, and its exposure and age.
+    groups = np.hsplit(found, np.cumsum([signals, 2 * signals, flags, AFFINITIES, 1, 1, 1]))
     return [
-        Inputs(signals, standardise=True), Inputs(content), Inputs(affinities),
-        Inputs(user_offset, usual=1), Inputs(user_share), Inputs(item_offset, usual=1), Inputs(rest),
-    ]  # fmt: skip
+        Inputs(values, usual)
+        for values, usual in zip(groups, (0, 0, 0, 0, 1, 0, 1, 0), strict=True)
+    ]
 
 
 def _age(rows: Impressions, items: int) -> np.ndarray:

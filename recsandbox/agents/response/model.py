@@ -11,6 +11,7 @@ from scipy import special
 from recsandbox.agents.behaviour.examination import Curves
 from recsandbox.agents.behaviour.leaving import ExitRule
 from recsandbox.agents.response import features, situation
+from recsandbox.agents.response.features import Signals
 from recsandbox.agents.response.selection import Basis, Exposure
 from recsandbox.agents.taste.features import Features
 from recsandbox.agents.taste.model import TasteModel
@@ -64,7 +65,7 @@ class Watching(NamedTuple):
 class ResponseModel:
     """Predicts responses to what is shown, and holds what else the impressions teach."""
 
-    choices: Features
+    signals: Signals
     watching: Watching
     liking: Predictor | None
     taste: TasteModel | None
@@ -103,7 +104,7 @@ class ResponseModel:
         )
         watching = unpacked("watching", Watching, arrays)
         return cls(
-            unpacked("choices", Features, arrays), watching, unpacked("liking", Predictor, arrays),
+            unpacked("signals", Signals, arrays), watching, unpacked("liking", Predictor, arrays),
             taste, _level_odds(knowledge), arrays["usual_odds"], unpacked("examination", Curves, arrays),
             unpacked("exit", ExitRule, arrays), Basis.of(rows),
             hidden_selection * float(watching.hidden_skill), len(rows),
@@ -112,14 +113,14 @@ class ResponseModel:
     def predict(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log-odds of watching, and a logit for each rating, for each user's row of items."""
         odds = self._watch(
-            features.read(self.choices, self.watching.predictor.answers, users, items)
+            features.read(self.signals, self.watching.predictor.answers, users, items)
         )[0]
         if self.taste:
             return odds[:, None], self.taste.predict(users, items)[1]
         liked = np.zeros((len(odds), 1), np.float32)
         if self.liking:
             liked = layer(
-                features.read(self.choices, self.liking.answers, users, items),
+                features.read(self.signals, self.liking.answers, users, items),
                 _layer_of(self.liking.weights),
                 -np.inf,
             )
@@ -191,7 +192,7 @@ class ResponseModel:
         return np.hstack(parts)
 
     def _features(self, predictor: Predictor, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        return features.read(self.choices, predictor.answers, users, items[:, None])
+        return features.read(self.signals, predictor.answers, users, items[:, None])
 
     def _watch(self, found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         odds, exposure = layer(found, self._heads, -np.inf).T

@@ -31,8 +31,6 @@ class Inputs(NamedTuple):
     values: np.ndarray
     usual: float = 0
     """The middle of the prior."""
-    standardise: bool = False
-    """Whether their units mean nothing. Otherwise a column that barely varies is shrunk more."""
 
 
 def logistic(
@@ -49,29 +47,27 @@ def logistic(
     """
     groups = [Inputs(np.ones((len(outcome), 1))), *groups]
     group = np.repeat(np.arange(len(groups)), [each.values.shape[1] for each in groups])
-    usual, standardise = (np.array([each[at] for each in groups])[group] for at in (1, 2))
-    scaled = np.hstack([each.values for each in groups], dtype=np.float32)
-    mean = scaled.mean(axis=0, dtype=float) * (group > 0)
-    scaled -= mean
-    spread = np.where(standardise, np.maximum(scaled.std(axis=0), 1e-3), 1)
-    scaled /= spread
-    weights, precision = usual.astype(float), np.where(group > 0, 10.0, 0.01)
+    usual = np.array([each.usual for each in groups], float)[group]
+    centred = np.hstack([each.values for each in groups], dtype=np.float32)
+    mean = centred.mean(axis=0, dtype=float) * (group > 0)
+    centred -= mean
+    weights, precision = usual.copy(), np.where(group > 0, 10.0, 0.01)
     weights[0] = special.logit((outcome.sum() + 0.5) / (len(outcome) + 1)) - np.mean(offset)
 
     def cost(weights: np.ndarray) -> float:
-        odds = (scaled @ weights.astype(np.float32)).astype(float) + offset
+        odds = (centred @ weights.astype(np.float32)).astype(float) + offset
         return (counts * (np.logaddexp(0, odds) - odds * outcome)).sum() + precision @ (
             weights - usual
         ) ** 2 / 2
 
     for _ in range(ROUNDS):
-        chance = special.expit(scaled @ weights.astype(np.float32) + offset, dtype=np.float32)
-        rooted = scaled * np.sqrt(counts * chance * (1 - chance), dtype=np.float32)[:, None]
+        chance = special.expit(centred @ weights.astype(np.float32) + offset, dtype=np.float32)
+        rooted = centred * np.sqrt(counts * chance * (1 - chance), dtype=np.float32)[:, None]
         curvature = (rooted.T @ rooted).astype(float)
         # The ridge is far below what the data can tell, and far above float32's rounding.
         covariance = linalg.inv(curvature + np.diag(precision + 1e-5 * np.diag(curvature)))
         step = covariance @ (
-            scaled.T @ (counts * (outcome - chance)).astype(np.float32)
+            centred.T @ (counts * (outcome - chance)).astype(np.float32)
             - precision * (weights - usual)
         )
         now, settled = cost(weights), np.abs(step).max() < 2e-3
@@ -84,9 +80,9 @@ def logistic(
         precision[1:] = ((learned + 1) / (np.bincount(group, (weights - usual) ** 2) + 0.1))[
             group[1:]
         ]
-    unscale = np.diag(1 / spread)
-    unscale[0] -= mean / spread
-    return Posterior(unscale @ weights, unscale @ (covariance + covariance.T) / 2 @ unscale.T)
+    uncentre = np.eye(len(weights))
+    uncentre[0] -= mean
+    return Posterior(uncentre @ weights, uncentre @ (covariance + covariance.T) / 2 @ uncentre.T)
 
 
 def one_hot(codes: np.ndarray, levels: int) -> np.ndarray:

@@ -15,10 +15,11 @@ from recsandbox.data.impressions import Impressions
 
 FEWEST_RANDOM = 100
 POWER = 0.5
+"""At 0 the weights would stand for uniform pairs, and at 1 for pairs of the kinds that were logged."""
 RAREST = 0.05
 """A pair is outside the log's support if all but this share of the impressions were likelier to be shown."""
 FAINT = 0.25
-"""A logger whose matching of users to items gains less than this, in log-odds of exposure, is not personal."""
+"""A change in the log of a pair's chance of being shown that is too small to matter."""
 
 
 class Basis(StrEnum):
@@ -70,7 +71,9 @@ class Exposure(NamedTuple):
         return np.maximum(self.median - exposure, 0) - self.mean_shortfall
 
 
-def as_if_random(rows: Impressions, exposure: np.ndarray, basis: Basis) -> np.ndarray | None:
+def as_if_random(
+    rows: Impressions, features: np.ndarray, exposure: np.ndarray, basis: Basis
+) -> np.ndarray | None:
     """Weights under which what the logger knew of a row no longer counts, or None if there are none.
 
     They add up to their effective number of rows. Kinds of pair that are often shown keep part of
@@ -80,6 +83,10 @@ def as_if_random(rows: Impressions, exposure: np.ndarray, basis: Basis) -> np.nd
         return rows.random.astype(float)
     if basis is not Basis.PROPENSITIES:
         return None
+    known = ~(rows.sampled | np.isnan(rows.propensity))
+    inputs, logged = np.c_[np.ones(known.sum()), features[known]], np.log(rows.propensity[known])
+    if (logged - inputs @ np.linalg.lstsq(inputs.T @ inputs, inputs.T @ logged)[0]).std() < FAINT:
+        return np.ones(len(rows))  # the features hold all that the logger went by
     weights = np.where(rows.sampled, 0, np.nan_to_num(np.exp(POWER * exposure) / rows.propensity))
     weights = np.minimum(weights, weights.sum() / len(weights) ** 0.5)
     return np.where(rows.sampled, 1, weights * weights.sum() / (weights @ weights))

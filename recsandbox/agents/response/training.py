@@ -20,7 +20,7 @@ def fit(knowledge: Knowledge, rows: Impressions, seed: int) -> Arrays:
     with threadpool_limits(1, "blas"):  # so that sums do not depend on the number of cores
         background = Background.of(knowledge, rows, seed)
         examples = training_set.collect(background, rows, rows.watched.astype(np.float32), seed)
-        arrays = packed("choices", background.features) | _fit_watching(examples, rows, seed)
+        arrays = packed("signals", background.signals) | _fit_watching(examples, rows, seed)
         rated = rows.take(~np.isnan(rows.rating))
         if (scale := knowledge.scale) and len(knowledge.impressions) and len(rated):
             liked = (rated.rating > scale.liked_above).astype(np.float32)
@@ -55,7 +55,7 @@ def _fit_watching(examples: Examples, known: Impressions, seed: int) -> Arrays:
     del pairs
     inputs, features = examples.inputs(found), found.shape[1]
     logged = shown = regression.logistic(inputs, examples.outcome)
-    if (counts := selection.as_if_random(rows, seen, basis)) is not None:
+    if (counts := selection.as_if_random(rows, found, seen, basis)) is not None and counts.std():
         shown = _reweighted(logged, inputs, examples.outcome, counts, exposure)
     of_situation = slice(1 + features, 1 + features + examples.situation.width)
     effects, logged_effects = (
@@ -94,7 +94,7 @@ def _reweighted(
     directions = np.zeros((size, 2))
     directions[: len(exposure.weights), 0] = logged.weights[: len(exposure.weights)]
     directions[: len(exposure.weights), 1] = exposure.weights
-    groups = [Inputs(each.values[rows], 0, each.standardise) for each in inputs]
+    groups = [Inputs(each.values[rows]) for each in inputs]
     moves = regression.logistic(
         [*groups, Inputs(values @ directions)], outcome[rows], values @ logged.weights, counts[rows]
     )

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from recsandbox.agents.response import features, regression
-from recsandbox.agents.response.features import Answers, Attributes
+from recsandbox.agents.response.features import Answers, Attributes, Signals
 from recsandbox.agents.response.regression import Inputs
 from recsandbox.agents.response.situation import Situation
-from recsandbox.agents.taste import features as taste
 from recsandbox.agents.taste.features import Features
 from recsandbox.data import linalg
 from recsandbox.data.impressions import Impressions
@@ -27,7 +26,7 @@ class Background:
 
     choices: Log
     attributes: Attributes
-    features: Features
+    signals: Signals
     by_time: bool
 
     @classmethod
@@ -38,12 +37,12 @@ class Background:
             log.find(rows.user[rows.watched], rows.item[rows.watched]) + 1, minlength=len(log) + 1
         )
         choices, attributes = log.take(answered[1:] == 0), Attributes.of(log.catalogue)
-        found = features.of_choices(choices, knowledge, attributes.flags, seed)
+        found = Signals.of(choices, knowledge, attributes.flags, rows, seed)
         return cls(choices, attributes, found, knowledge.by_time and rows.sampled.mean() < 0.5)
 
     def grouped(self, found: np.ndarray) -> list[Inputs]:
         """Features as a regression's inputs."""
-        return features.grouped(found, self.features, self.attributes.flags.shape[1])
+        return features.grouped(found, len(self.signals.mean), self.attributes.flags.shape[1])
 
 
 @dataclass
@@ -65,7 +64,7 @@ class Examples:
         """The features of each row's user and an item for each."""
         masks = (self.slices == number for number in range(len(self.tables)))
         return np.vstack([
-            features.read(self.background.features, table, self.rows.user[own], items[own, None])
+            features.read(self.background.signals, table, self.rows.user[own], items[own, None])
             for table, own in zip(self.tables, masks, strict=True)
         ])  # fmt: skip
 
@@ -125,7 +124,7 @@ def _first_guess(
 
     def inputs(which: np.ndarray | slice) -> list[Inputs]:
         some = rows.take(which)
-        found = background.grouped(taste.read(background.features, some.user, some.item[:, None]))
+        found = background.grouped(background.signals.read(some.user, some.item[:, None]))
         return [*found, *situation.inputs(some), Inputs(some.random[:, None])]
 
     weights = regression.logistic(inputs(picked), outcome[picked]).weights.astype(np.float32)

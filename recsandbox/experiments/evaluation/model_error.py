@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.agents.response.model import ResponseModel
+from recsandbox.support import draws
 
 KEYS = ["agent_id", "round"]
+BUCKETS = 1024
 
 
 def model_errors(
@@ -29,12 +31,24 @@ def model_errors(
         pd.MultiIndex.from_frame(shown[KEYS])
     )
     lucks = watched - watch, watched * ((shown["rating"].to_numpy() > liked_above) - like)
-    inputs = np.column_stack(
-        [np.ones(len(sessions)), *(np.bincount(session, luck, len(sessions)) for luck in lucks)]
-    )
-    slopes = np.zeros((2, len(values), 1))
-    for at, value in enumerate(values.values()):
-        known = value.notna().to_numpy()
-        slopes[:, at, 0] = np.linalg.lstsq(inputs[known], value[known])[0][1:] / max(known.sum(), 1)
-    pulls = slopes[0] * watch * (1 - watch), slopes[1] * watched * like * (1 - like)
-    return dict(zip(values, model.errors(users, items, *pulls), strict=True))
+    variances = watch * (1 - watch), watched * like * (1 - like)
+    table = pd.DataFrame(values)
+    centred, pulls, whims = (table - table.mean()).fillna(0).to_numpy(), [], []
+    for luck, variance in zip(lucks, variances, strict=True):
+        totals = np.bincount(session, luck, len(sessions))
+        # Where chances are near 0 or 1, a few sessions may show far less luck than there is.
+        slopes = totals @ centred / max(totals @ totals, variance.sum(), 1e-9)
+        slopes = slopes[:, None] / np.maximum(table.count().to_numpy()[:, None], 1)
+        pulls.append(slopes * variance)
+        whims.append(slopes * np.sqrt(variance))
+    errors = [model.errors(users, items, *pulls), *(_by_pair(users, items, each) for each in whims)]
+    return dict(zip(values, np.hstack(errors), strict=True))
+
+
+def _by_pair(users: np.ndarray, items: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Independent errors of pairs, hashed with random signs into a few sums of the same total variance.
+
+    What a real user would do with one item is unknown however many agents draw it.
+    """
+    bucket, sign = np.divmod(draws.mix(draws.mix(0, users), items) % (2 * BUCKETS), 2)
+    return np.array([np.bincount(bucket, each * (2 * sign - 1), BUCKETS) for each in errors])
