@@ -47,6 +47,30 @@ def split(data):
     return split_of(data)
 
 
+@pytest.fixture(scope="session")
+def planted():
+    return recsandbox.World(users=600, items=120, sessions=6)
+
+
+@pytest.fixture(scope="session")
+def feed(planted, tmp_path_factory):
+    """A config for that generated world's impression log, with its two rankers."""
+    folder = tmp_path_factory.mktemp("feed")
+    planted.save(folder)
+    return {
+        "data": {"path": str(folder / "impressions.csv"), "items": str(folder / "items.csv")},
+        "recommenders": [
+            {"name": name, "use": "rankings", "path": str(folder / f"{name}.csv")}
+            for name in ("production", "candidate")
+        ],
+    }
+
+
+@pytest.fixture(scope="session")
+def feed_result(feed, tmp_path_factory):
+    return recsandbox.run(feed, tmp_path_factory.mktemp("feed run"))
+
+
 @pytest.fixture
 def run(data, tmp_path):
     """Run a config on that data, each time in a new folder. Keywords replace whole sections."""

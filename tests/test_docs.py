@@ -34,11 +34,12 @@ def test_a_page_runs_and_its_links_lead_somewhere(
     text = page.read_text().replace("http://127.0.0.1:8000/v1", server.url)
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists(), target
+    names = {"__name__": "__main__"}
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if file := re.match(r"# (\S+\.(py|yaml))\n", code):
             (tmp_path / file[1]).write_text(code)
         elif language == "python":
-            exec(code, {"__name__": "__main__"})
+            exec(code, names)
         else:
             assert language == "bash"
             for line in code.splitlines():

@@ -46,7 +46,7 @@ def test_the_folder_holds_the_fixed_files_and_metrics_follow_from_them(run):
         assert value(result, metric, "random").high < value(result, metric, "popular").low
         assert value(result, metric, "popular").high < value(result, metric, "als").low
     assert result.verdict.startswith("als wins: it beats popular and random on n_like.")
-    assert result.verdict.endswith("confirms the lead over popular and random.")
+    assert "confirms the lead over popular and random. A choice log shows only" in result.verdict
 
 
 def test_offline_metrics_mask_train_and_valid(run, split):

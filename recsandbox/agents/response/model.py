@@ -181,10 +181,14 @@ class ResponseModel:
         """
         predictor = self.watching.predictor
         found = self._features(predictor, users, items)
-        rarity = self.watching.exposure.rarity(self._watch(found)[1])
+        exposure = self._watch(found)[1]
+        rarity = self.watching.exposure.rarity(exposure)
         parts = [predictor.errors(np.c_[found, rarity], users, items, watch)]
         # The interval of an assumed correction runs from none to twice as much.
         parts.append((watch @ rarity)[:, None] * self.correction / 2)
+        # Past all that the log shows, responses may rise or fall with exposure, at up to one for one.
+        beyond = np.maximum(self.watching.exposure.edge - exposure, 0)
+        parts.append((watch @ beyond)[:, None] / 2)
         if self.liking:
             parts.append(
                 self.liking.errors(self._features(self.liking, users, items), users, items, like)

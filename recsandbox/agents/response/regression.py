@@ -7,6 +7,8 @@ import numpy as np
 from scipy import linalg, special
 
 ROUNDS, DRAWS = 12, 400
+USUAL_VARIANCE = 0.1
+"""Of a weight, in log-odds, before the data has spoken. It counts as one observed weight."""
 
 
 class Posterior(NamedTuple):
@@ -51,7 +53,7 @@ def logistic(
     centred = np.hstack([each.values for each in groups], dtype=np.float32)
     mean = centred.mean(axis=0, dtype=float) * (group > 0)
     centred -= mean
-    weights, precision = usual.copy(), np.where(group > 0, 10.0, 0.01)
+    weights, precision = usual.copy(), np.where(group > 0, 1 / USUAL_VARIANCE, 0.01)
     weights[0] = special.logit((outcome.sum() + 0.5) / (len(outcome) + 1)) - np.mean(offset)
 
     def cost(weights: np.ndarray) -> float:
@@ -77,9 +79,9 @@ def logistic(
         if settled:
             break
         learned = np.bincount(group, 1 - precision * np.diag(covariance))
-        precision[1:] = ((learned + 1) / (np.bincount(group, (weights - usual) ** 2) + 0.1))[
-            group[1:]
-        ]
+        precision[1:] = (
+            (learned + 1) / (np.bincount(group, (weights - usual) ** 2) + USUAL_VARIANCE)
+        )[group[1:]]
     uncentre = np.eye(len(weights))
     uncentre[0] -= mean
     return Posterior(uncentre @ weights, uncentre @ (covariance + covariance.T) / 2 @ uncentre.T)

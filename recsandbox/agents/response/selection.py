@@ -48,7 +48,9 @@ class Exposure(NamedTuple):
     median: np.ndarray
     mean_shortfall: np.ndarray
     floor: np.ndarray
-    """Of the logged pairs' exposure: the median, the mean shortfall from it, and where support ends."""
+    edge: np.ndarray
+    """Of the logged pairs' exposure: the median, the mean shortfall from it, where support ends, and
+    where next to none is left."""
 
     @classmethod
     def fit(cls, examples: Examples, shown: np.ndarray, uniform: np.ndarray) -> "Exposure":
@@ -58,9 +60,9 @@ class Exposure(NamedTuple):
         groups = [each._replace(usual=0) for each in groups]
         weights = regression.logistic(groups, np.repeat([1.0, 0.0], own.sum())).weights
         exposure = shown @ weights[1:] + weights[0]
-        floor, median = np.quantile(exposure[own], [RAREST, 0.5])
+        edge, floor, median = np.quantile(exposure[own], [RAREST / 10, RAREST, 0.5])
         mean_shortfall = np.maximum(median - exposure[own], 0).mean()
-        return cls(weights, median, mean_shortfall, np.minimum(floor, np.log(0.5)))
+        return cls(weights, median, mean_shortfall, *np.minimum([floor, edge], np.log(0.5)))
 
     def of(self, features: np.ndarray) -> np.ndarray:
         """The exposure of each row of features."""

@@ -9,7 +9,9 @@ from recsandbox.experiments.evaluation.estimates import Estimate
 
 def test_the_sensitivity_study_varies_every_assumption():
     varied = {
-        key for factors in (sensitivity.FATIGUE | sensitivity.FITTED).values() for key in factors
+        key
+        for factors in (sensitivity.FATIGUE | sensitivity.FITTED | sensitivity.SELECTION).values()
+        for key in factors
     }
     assert varied == set(Assumptions.model_fields)
 

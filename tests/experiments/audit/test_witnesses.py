@@ -150,7 +150,7 @@ def test_two_seeds_of_one_model_settle_nothing_however_far_apart(run):
     result = run(recommenders=[{"name": f"seed {n}", "use": Unsteady, "seed": n} for n in (0, 1)])
     assert pair(result).held_out > 0.2
     assert set(result.comparisons.evidence) == {"none"}
-    assert result.verdict.endswith("differ only in their seed, so any gap is training luck.")
+    assert "differ only in their seed, so any gap is training luck." in result.verdict
 
 
 @pytest.mark.parametrize(

@@ -21,11 +21,15 @@ CHANGES = {
     "session.max_pages": 4, "session.early_exit": False, "session.rounds": 2, "session.critiques": "never",
     "recommenders.m.diversify": 0.5, "recommenders.m.explore": 0.5, "recommenders.m.listen": 3,
     "agents.hold_out": 0.5, "data.unrated": 1,
-} | {f"assumptions.{key}": value / 2 for key, value in Assumptions() if key not in NEED_MORE}  # fmt: skip
+} | {
+    f"assumptions.{key}": value / 2 for key, value in Assumptions()
+    if key not in (*NEED_MORE, "hidden_selection")
+}  # fmt: skip
 # Tested with the features that they belong to.
 ELSEWHERE = {
     "data.path", "data.items", "data.date_format", "data.noun", "data.random_sample", "agents.brain",
     "data.history", "data.users", "data.events", "data.context",
+    "assumptions.hidden_selection",
     "agents.calibrate", "agents.embeddings", *(f"assumptions.{key}" for key in NEED_MORE),
 }  # fmt: skip
 
