@@ -64,7 +64,8 @@ def audit(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse =
 @app.command()
 def pilot(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
     """Plan the pairs to show to real users, so that a config's comparison is settled."""
-    _say(f"Pairs: {_run_as('pilot', config, out, _with(overrides, reuse)).folder / 'pilot.csv'}")
+    if "pilot" in (result := _run_as("pilot", config, out, _with(overrides, reuse))):
+        _say(f"Pairs: {result.folder / 'pilot.csv'}")
 
 
 @app.command()

@@ -93,10 +93,15 @@ def _impressions(
     watched, kept = events.watched, np.ones(len(events), bool)
     if _logs_responses_apart(events):
         watched, rating, kept = _joined(events, rating)
+    propensity = events.numbers("propensity").astype(np.float32)
+    if not (
+        propensity < 1
+    ).any():  # a logger that leaves nothing to chance says nothing of other items
+        propensity[:] = np.nan
     rows = Impressions(
         events.user, events.item, watched, rating, time, _small(position),
         *_course(np.where(kept, session, -1), time, position, watched),
-        events.numbers("propensity").astype(np.float32), events.numbers("random") == 1,
+        propensity, events.numbers("random") == 1,
         np.zeros(len(events), bool),
         np.array(context, np.int8).reshape(len(context), len(events)).T,
     )  # fmt: skip

@@ -47,12 +47,15 @@ def load(settings: DataSettings, seed: int = 0) -> Split:
         said = np.concatenate([ratings.liking(part) for part in events])
         reading.liked_share = float((said > scale.liked_above).sum() / max(len(said), 1))
     train, valid, test = parts
+    sample = sample and random_sample.on_the_scale_of(sample, events[0], notes)
     rated = random_sample.rated(sample, settings, test, test_is_random, seed)
     test = drop(
         test, rated.find(test.user, test.item) >= 0, "of test that calibrate the agents", notes
     )
     has_skips = reading.kind == "impressions" and method != "paper"
     *shown, sampled = _impressions(events, has_skips, sample, settings.context)
+    if 0.1 <= (blank := np.isnan(shown[0].propensity).sum() / max(len(shown[0]), 1)) < 1:
+        notes.append(f"{blank:.0%} of train's propensities are blank, so none is used.")
     users = None
     if settings.users is not None:
         table = read_side_table(

@@ -11,6 +11,16 @@ from recsandbox.support import draws
 from recsandbox.support.errors import DataError
 
 
+def on_the_scale_of(sample: Events, log: Events, notes: list[str]) -> Events:
+    """The sample without ratings or likes that the log has no scale for."""
+    other = {"rating": "liked", "liked": "rating"}[log.liking_column]
+    if other in sample.table and log.liking_column not in sample.table:
+        notes.append(
+            f"The random sample's `{other}` is not used, since the log has no such column."
+        )
+    return replace(sample, table=sample.table.drop(columns=[other, "session_id"], errors="ignore"))
+
+
 def rated(
     sample: Events | None, settings: DataSettings, test: Log, test_is_random: bool, seed: int
 ) -> Log:
@@ -41,7 +51,4 @@ def with_skips(sample: Events | None, like: Events) -> Events:
     """The sample's events, or none unless some are skips."""
     if sample is None or sample.watched.all():
         return like.take(np.zeros(len(like), bool))
-    table = sample.table
-    if sample.liking_column != like.liking_column:  # the log's scale cannot hold its answers
-        table = table.drop(columns=sample.liking_column, errors="ignore")
-    return replace(sample, table=table.drop(columns="session_id", errors="ignore"))
+    return sample

@@ -40,6 +40,12 @@ def kind_of_log(split: Split) -> str:
             f"This is a choice log: each of its {reading.rows:,} rows is something that a user "
             f"chose.{sample}"
         )
+    if "event" in reading.columns and 0 < (count := sum(map(len, split.shown))) < reading.rows:
+        share = sum(rows.watched.sum() for rows in split.shown) / count
+        return (
+            f"This is an impression log: its {reading.rows:,} rows make {count:,} impressions, of "
+            f"which {share:.1%} were watched.{sample}"
+        )
     return (
         f"This is an impression log: {reading.watched_share:.1%} of its {reading.rows:,} rows were "
         f"watched, and the rest were skipped.{sample}"
@@ -53,9 +59,10 @@ def how_split(split: Split) -> str:
     counts = [
         len(np.unique(rows[new])) for rows, new in ((test.user, new_users), (test.item, new_items))
     ]
+    rows = "pairs that were watched" if split.reading.kind == "impressions" else "rows"
     return (
         f"{METHODS[split.method]}, into {len(train):,} train, {len(split.valid):,} valid and "
-        f"{len(test):,} test rows. Test has {counts[0]:,} new users, with "
+        f"{len(test):,} test {rows}. Test has {counts[0]:,} new users, with "
         f"{new_users.sum() / max(len(test), 1):.1%} of its rows, and {counts[1]:,} items that have "
         f"no train row, with {split.cold_share:.1%}."
     )

@@ -82,6 +82,12 @@ class Sessions:
             self.settings.early_exit, self.pages, self.skips, self.shown, self.watched, self.ratings,
             self.emotions, self.ended,
         )  # fmt: skip
+        if did.examined is not None and self.brain.mind.sees_impressions:
+            # As in the log, an item that was never reached was never shown.
+            page = page._replace(items=seen)
+            self.shown[
+                rows[:, None], (page.number[:, None] - 1) * seen.shape[1] + np.arange(seen.shape[1])
+            ] = seen
         self.memory.write(rows, seen, did.watched, did.rating, did.emotions, did.thoughts)
         return page, did
 

@@ -88,3 +88,20 @@ def test_impressions_of_the_random_sample_never_testify_in_test(planted):
     ]
     assert len(split.sampled) == 50
     assert not pairs[0] & pairs[1]
+
+
+def test_blanks_with_no_skips_in_a_random_sample_are_asked_about(data):
+    sample = pd.DataFrame({"user_id": [1, 2], "item_id": [1001, 1002], "watched": [1, None]})
+    with pytest.raises(DataError, match="has blanks and no 0"):
+        split_of(data, random_sample=sample)
+
+
+def test_a_samples_likes_are_not_taken_for_stars(data):
+    sample = pd.DataFrame({"user_id": [1, 2], "item_id": 1001, "watched": [1, 0], "liked": [1, 0]})
+    split = split_of(data, random_sample=sample)
+    assert (len(split.sampled), len(split.random_sample)) == (2, 0)
+    assert np.isnan(split.sampled.rating).all()
+
+
+def test_a_logger_that_leaves_nothing_to_chance_has_no_propensities(planted):
+    assert np.isnan(split_of(planted.log.assign(propensity=1.0)).shown[0].propensity).all()

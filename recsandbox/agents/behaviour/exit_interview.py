@@ -7,20 +7,15 @@ from recsandbox.agents.settings import Assumptions
 
 
 def template_answer(
-    session: Mapping[str, Any], last_emotions: Sequence[float], assumed: Assumptions
+    session: Mapping[str, Any], last_emotions: Sequence[float], assumed: Assumptions | None
 ) -> str:
-    """A sentence on why a session ended, from its row and its last page's emotions."""
-    satisfaction, boredom, fatigue = last_emotions
-    pushes = {
-        "little of it suited me": assumed.exit_mood * (0.5 - satisfaction),
-        "the pages kept showing the same kind of thing": assumed.exit_boredom * boredom,
-        "I had grown tired": assumed.exit_fatigue * fatigue,
-    }
+    """A sentence on why a session ended, from its row and its last page's emotions.
+
+    `assumed` is None if the exit rule was learned, and so gives no reason.
+    """
+    reason = f", mostly because {_reason(assumed, *last_emotions)}" if assumed else ""
     ending = {
-        "left": (
-            f"I left after page {session['pages']}, mostly "
-            f"because {max(pushes, key=pushes.__getitem__)}."
-        ),
+        "left": f"I left after page {session['pages']}{reason}.",
         "page_limit": "I stayed to the last page.",
         "exhausted": "The recommender ran out of things to show me.",
     }[session["ended"]]
@@ -29,3 +24,12 @@ def template_answer(
         f"I watched {session['watched']} of {session['shown']}{liked}. {ending} "
         f"I give it {session['satisfaction']:g} out of 10."
     )
+
+
+def _reason(assumed: Assumptions, satisfaction: float, boredom: float, fatigue: float) -> str:
+    pushes = {
+        "little of it suited me": assumed.exit_mood * (0.5 - satisfaction),
+        "the pages kept showing the same kind of thing": assumed.exit_boredom * boredom,
+        "I had grown tired": assumed.exit_fatigue * fatigue,
+    }
+    return max(pushes, key=pushes.__getitem__)

@@ -52,7 +52,7 @@ class AgentContext:
         """Every user's traits and tastes."""
         return Profiles(self.knowledge, self.settings.traits)
 
-    @property
+    @cached_property
     def sees_impressions(self) -> bool:
         """Whether there are watches and skips enough to learn responses from, and not only choices."""
         watched = self.impressions.watched

@@ -48,8 +48,10 @@ class FittedBrain(Brain):
         who = page.visitors
         recalled = affect.recall(memory.records, who.row, memory.retrieve(who.row, page.items))
         watch_odds, rating_odds = self.taste.predict(who.user, page.items)
+        # A response model's chance is for each impression, so another round is another chance.
+        luck = draws.mix(who.agent, who.round) if self.mind.responses else who.agent
         aligned, watched, rating, p_watch, expected = choice.choose(
-            self._taste_key, who.agent, who.user, page.items, watch_odds, rating_odds,
+            self._taste_key, luck, who.user, page.items, watch_odds, rating_odds,
             self.taste.aligned_above, self._levels, *self._attention(page), page.displayed,
             self.mind.average_ratings, self._social_weight,
         )  # fmt: skip

@@ -71,6 +71,16 @@ def sample_events(
             f"data.random_sample: {table.attrs['name']} does not say how users responded. Give it "
             "a row for each item that was shown, with a column `watched` of 1 and 0, or `rating`."
         )
+    flags = (
+        parsing.as_flags(table["watched"], "data.random_sample")
+        if "watched" in table
+        else np.zeros(1)
+    )
+    if np.isnan(flags).any() and not (flags == 0).any():
+        raise DataError(
+            f"data.random_sample: `watched` in {table.attrs['name']} has blanks and no 0. Write 0 for "
+            "each item that was shown and skipped. A blank means that it was never shown."
+        )
     user = parsing.find_ids(table["user_id"], log.user_ids).astype(np.int32)
     item = parsing.find_ids(table["item_id"], log.catalogue.ids).astype(np.int32)
     events = _described(

@@ -35,6 +35,10 @@ def assign(table: pd.DataFrame, stated: Mapping[str, Name]) -> pd.DataFrame:
     columns.by_name(
         "random", USUAL_NAMES["random"], lambda cells: looks.is_flag(cells) and cells.nunique() > 1
     )
+    # One bad cell must not make every row look as likely as any other.
+    columns.by_name(
+        "propensity", USUAL_NAMES["propensity"], lambda c: c.str.contains(r"\d").mean() > 0.5
+    )
     for role in ("position", "value", "propensity"):
         columns.by_name(role, USUAL_NAMES[role], looks.is_number)
     # Nobody rates what they skipped, so a log that rates every row has no outcome to find.

@@ -83,9 +83,12 @@ class Lists:
 
     @classmethod
     def of(cls, trial: Trial, stored: Replicate, reach: np.ndarray) -> "Lists":
-        """The lists of a trial's held-out pass. `reach` is pages × slots."""
-        shown = stored.frame("impressions")
-        weight = reach[shown["page"] - 1, shown["slot"] - 1] / trial.config.session.rounds
+        """The lists of a trial's held-out pass. `reach` is pages × slots.
+
+        Later rounds leave out what was watched in test, and so would be judged by its skips alone.
+        """
+        shown = stored.frame("impressions").query("round == 1")
+        weight = reach[shown["page"] - 1, shown["slot"] - 1]
         weights = sparse.csr_matrix((weight, (shown["user"], shown["item"])), trial.future.shape)
         weights.eliminate_zeros()
         return cls(weights, np.unique(stored.frame("sessions")["user"]), trial.responses)

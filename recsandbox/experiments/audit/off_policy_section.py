@@ -1,15 +1,17 @@
 """The off-policy estimates, and how much of each recommender's pages the log supports, for a report."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from recsandbox.experiments.audit.logged_impressions import ESTIMATED, SAMPLE, Testimony
-from recsandbox.experiments.evaluation.estimates import FEWEST_USERS, pooled
+from recsandbox.experiments.evaluation.estimates import FEWEST_USERS, Estimate, pooled
 from recsandbox.experiments.report.verdict import listed
 from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Section
+from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 
 MOSTLY = 0.5
@@ -20,7 +22,7 @@ def section(lab: Lab, testimony: Testimony) -> Section:
     source, sheet, about = testimony.source, EstimateTable("recommender", "estimator"), {}
     for trial, lists in testimony.lists.items():
         name, size = trial.recommender, 0.0
-        sheet[name, "agents"] = trial.metrics["p_view"]
+        sheet[name, "agents"] = _watch_rate(lab, trial)
         if source and lists and (size := lists[0].feedback(source)[0].effective_size) >= 2:
             found = pooled([each.estimates(source) for each in lists])
             sheet.update({(name, estimator): rate for estimator, rate in found.items()})
@@ -28,7 +30,7 @@ def section(lab: Lab, testimony: Testimony) -> Section:
     sizes = pd.DataFrame(about, index=["effective_size", "outside_support"]).T
     lab.tables["off_policy"] = sheet.frame().join(sizes, on="recommender")
     caption = (
-        f"The share of shown items that are watched. Under {FEWEST_USERS} effective impressions, "
+        f"The share of all shown items that are watched. Under {FEWEST_USERS} effective impressions, "
         "real ones do not testify."
     )
     table = sheet.table("Watch rates from real impressions", caption, headline=True)
@@ -36,6 +38,13 @@ def section(lab: Lab, testimony: Testimony) -> Section:
     for row, (size, outside) in zip(table.rows, about.values(), strict=True):
         row += [f"{size:,.0f}", "n/a" if np.isnan(outside) else f"{outside:.0%}"]
     return Section(title="Real impressions", text=list(_method(testimony)), tables=[table])
+
+
+def _watch_rate(lab: Lab, trial: Trial) -> Estimate:
+    """Over all impressions, as in a log. `p_view` is a mean over sessions."""
+    shown, p_view = trial.sample(), trial.metrics["p_view"]
+    rate = lab.mean(shown["watched"], shown["user"])
+    return replace(rate, model=p_view.model * rate.value / (p_view.value or 1))
 
 
 def cautions(testimony: Testimony) -> Iterator[str]:

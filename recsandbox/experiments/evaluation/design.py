@@ -50,9 +50,9 @@ class Design:
         """The standard error of each difference in watch rate, under these chances of showing each pair."""
         return np.sqrt(self._gaps @ (1 / np.maximum(propensities, 1e-300)))
 
-    def needed(self, differences: np.ndarray, comparisons: int) -> int | None:
-        """The fewest impressions that settle each of these true differences, or None if all pairs would not."""
-        allowed, high = differences / standard_errors_needed(comparisons), len(self._worth)
+    def needed(self, allowed: np.ndarray) -> int | None:
+        """The fewest impressions that give these standard errors, or None if all pairs would not."""
+        high = len(self._worth)
 
         def is_enough(impressions: int) -> bool:
             return bool((self.errors(self.propensities(impressions)) <= allowed).all())

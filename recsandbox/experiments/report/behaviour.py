@@ -14,8 +14,8 @@ from recsandbox.experiments.simulation.context import Lab
 
 LEARNED, ASSUMED = "learned", "assumed"
 CURVES = {
-    "examination": ("position", "watch rate, as a share of the first's"),
-    "exit": ("skips_in_a_row", "chance of leaving after an item"),
+    "examination": ("position", "watch rate, relative to the first"),
+    "exit": ("skips_in_a_row", "chance of leaving"),
 }
 """For each learned curve: what it varies with, and what it measures."""
 
@@ -77,7 +77,10 @@ def _origins(lab: Lab) -> list[list[str]]:
             "Where sessions ended, by their length and the run of skips. The exit_ assumptions are not used.",
         ]
         if model and model.exit
-        else [ASSUMED, "It takes impressions in whole, ordered sessions of unequal length."]
+        else [
+            ASSUMED,
+            "The log has too few impressions in whole, ordered sessions of unequal length.",
+        ]
     )
     return [
         *rows,
@@ -102,7 +105,7 @@ def _correction(model: ResponseModel) -> list[str]:
 
 def _examination(model: ResponseModel | None) -> list[str]:
     if not (model and model.examination):
-        return [ASSUMED, "It takes impressions with positions."]
+        return [ASSUMED, "The log has no impressions with positions."]
     if model.examination.is_unconfounded:
         return [
             LEARNED,

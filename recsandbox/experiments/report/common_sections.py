@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from recsandbox.agents.brains.base import FEWEST_RESPONSES
 from recsandbox.data import summary
 from recsandbox.experiments.report import behaviour, explorer, llm_usage
 from recsandbox.experiments.results.findings import Findings, Section
@@ -36,6 +37,11 @@ def _limits(lab: Lab) -> Iterator[str]:
     """What the verdict is not about."""
     for name, users in lab.resources.unlisted(lab.config).items():
         yield f"{unlisted_note(name, users, lab.split.train)} unlisted_users.csv names them all."
+    if len(shown := lab.mind.impressions) and not lab.mind.sees_impressions:
+        yield (
+            f"The agents know {len(shown):,} impressions, of which {shown.watched.sum():,} were watched. "
+            f"It takes {FEWEST_RESPONSES} watches and as many skips, so they go by choices alone."
+        )
     if any(trial.seeded and len(trial.replicates) == 1 for trial in lab.simulator.trials):
         yield (
             "Each recommender was trained with one seed, so the verdict is about these trained "

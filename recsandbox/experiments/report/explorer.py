@@ -76,6 +76,7 @@ def _visits(lab: Lab, trial: Trial, count: int) -> list[list[dict[str, Any]]]:
             rows[agent, "sessions"],
             memory,
             assumed,
+            "exit" in lab.tables,
         )
         for agent in range(count)
     ]

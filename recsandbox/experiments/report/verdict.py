@@ -43,7 +43,7 @@ def scope(comparison: Comparison, from_impressions: bool) -> str:
         )
     is_close = len(comparison.scores) > 1 and not comparison.winner
     return (
-        "It is about responses to what is shown."
+        "This verdict is about responses to what is shown."
         + " `recsandbox pilot` says what would settle it." * is_close
     )
 

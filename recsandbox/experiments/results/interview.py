@@ -37,7 +37,12 @@ def interview(
     shown["title"] = "an item" if config.llm.mask_titles else shown["item_id"].map(titles)
     impressions, pages, sessions = (tables[name].to_dict("records") for name in TABLES)
     visits = transcript.visits(
-        impressions, pages, sessions, stored["agents"]["memory"], config.assumptions
+        impressions,
+        pages,
+        sessions,
+        stored["agents"]["memory"],
+        config.assumptions,
+        "exit" in result,
     )
     speaker = f"User {user}, after {session['recommender']}" + " (--recommender picks another)" * (
         recommender is None and result["sessions"]["recommender"].nunique() > 1

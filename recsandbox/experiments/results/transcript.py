@@ -23,6 +23,7 @@ def visits(
     sessions: Sequence[Row],
     kinds: MemoryKinds,
     assumed: Assumptions,
+    exit_is_learned: bool,
 ) -> list[dict[str, Any]]:
     """An entry for each round. Impressions need a `title`, and `ended` is in words.
 
@@ -37,7 +38,7 @@ def visits(
         len(impressions) + len(pages) + len(sessions),
     )
     memory = Memory(1, capacity, np.zeros((len(titles), 1), np.float32), kinds, assumed.retention)
-    found = []
+    found, rule = [], None if exit_is_learned else assumed
     for session in sessions:
         before, emotions, slots = len(memory.held(0)), [0.0, 0.0, 0.0], []
         memory.start_round(_AGENT)
@@ -63,7 +64,7 @@ def visits(
             "round": session["round"],
             "ended": session["ended"],
             "satisfaction": None if failed else session["satisfaction"],
-            "interview": "" if failed else own_words or template_answer(session, emotions, assumed),
+            "interview": "" if failed else own_words or template_answer(session, emotions, rule),
             "profile": _words(session, "profile"),
             "templated": not own_words,
             "memories": [memory.sentence(0, place, titles) for place in memory.held(0)[before:]],

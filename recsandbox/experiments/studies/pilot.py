@@ -10,7 +10,7 @@ from pydantic import Field
 
 from recsandbox.experiments.audit import witnesses
 from recsandbox.experiments.audit.logged_impressions import Lists
-from recsandbox.experiments.evaluation.comparison import Evidence, ranked
+from recsandbox.experiments.evaluation.comparison import Comparison, Evidence, ranked
 from recsandbox.experiments.evaluation.design import (
     Design,
     standard_errors_needed,
@@ -24,6 +24,7 @@ from recsandbox.experiments.studies.base import Study
 from recsandbox.support import draws
 from recsandbox.support.errors import ConfigError
 
+TITLE = "What should real users be shown?"
 FEWEST = 300
 """Agents learn too little from fewer impressions, whatever gap those could settle."""
 MOST_PAIRS = 50_000_000
@@ -47,13 +48,24 @@ class Pilot(Study):
                 "in a live service. Add them to `recommenders`."
             )
         users, items, shares = _listed(lab, trials)
-        differences = self._differences(lab, trials, shares)
+        found = witnesses.compare(trials)["p_view"] if lab.responses else None
+        differences = self._differences(found, trials, shares)
         chances = (
             lab.responses.chances(users, items)[0] if lab.responses else np.full(len(users), 0.5)
         )
         design = Design(shares, list(differences), chances * (1 - chances))
-        comparisons = len(trials) * (len(trials) - 1) // 2
-        needed = design.needed(np.array(list(differences.values())), comparisons)
+        margin = standard_errors_needed(len(trials) * (len(trials) - 1) // 2)
+        # Precisions, or inverse variances, add up over samples.
+        earlier = np.array(
+            [_precision(found, trials[a], trials[b]) for a, b in differences]
+        ) * bool(len(lab.split.sampled))
+        wanted = (margin / np.array(list(differences.values()))) ** 2 - earlier
+        if not (self.impressions or (wanted > 0).any()):
+            return Findings(title=TITLE, verdict=(
+                "Nothing more: the random sample is large enough for these gaps. Any that is still "
+                f"unsettled is likely under {max(differences.values()):.3f} in watch rate."
+            ))  # fmt: skip
+        needed = design.needed(np.maximum(wanted, 1e-9) ** -0.5)
         propensities = design.propensities(self.impressions or max(needed or len(users), FEWEST))
         drawn = systematic_sample(
             propensities, draws.generator(lab.config.seed, f"pilot {len(lab.split.sampled)}")
@@ -69,22 +81,23 @@ class Pilot(Study):
             "first": [trials[first].recommender for first, _ in differences],
             "second": [trials[second].recommender for _, second in differences],
             "difference": differences.values(),
-            "settles": errors * standard_errors_needed(comparisons),
+            "settles": np.minimum(margin * (errors**-2 + earlier) ** -0.5, 1),
             "uniform_impressions": np.ceil((design.errors(np.full(len(users), 1 / open_pairs)) / errors) ** 2),
         })  # fmt: skip
         return Findings(
-            title="What should real users be shown?",
+            title=TITLE,
             verdict=_verdict(gaps, len(drawn), len(np.unique(users[drawn])), needed),
             cautions=[
                 "Show each pair once, in the same kind of slot. Add a column `watched` to pilot.csv, with "
-                "1 or 0 for each pair that was shown and blank for the rest, and perhaps `liked` or "
-                "`rating`. Then name that file in data.random_sample, and run the config again."
+                "1 or 0 for each pair that was shown and blank for the rest, and `rating` or `liked` "
+                "if the log has them. Add the rows of any earlier sample, name the file in "
+                "data.random_sample, and run the config again."
             ],
             sections=[_section(gaps, bool(lab.responses))],
         )
 
     def _differences(
-        self, lab: Lab, trials: Sequence[Trial], shares: np.ndarray
+        self, found: Comparison | None, trials: Sequence[Trial], shares: np.ndarray
     ) -> dict[tuple[int, int], float]:
         """The pairs of trials to tell apart, each with the gap in watch rate to plan for."""
         pairs = [
@@ -96,9 +109,9 @@ class Pilot(Study):
             raise ConfigError(
                 "These recommenders show the same lists, so no pilot can tell them apart."
             )
-        if not lab.responses:  # a choice log cannot say which of them is best
+        if not found:  # a choice log cannot say which of them is best
             return dict.fromkeys(pairs, self.difference or 0.03)
-        found, names = witnesses.compare(trials)["p_view"], [trial.recommender for trial in trials]
+        names = [trial.recommender for trial in trials]
         best, rates = (
             names.index(ranked(found.scores)[0]),
             [found.scores[name].value for name in names],
@@ -112,6 +125,14 @@ class Pilot(Study):
             (a, b): self.difference or max(abs(rates[a] - rates[b]), rates[best] / 20)
             for a, b in unsettled or own
         }
+
+
+def _precision(found: Comparison | None, first: Trial, second: Trial) -> float:
+    """How well real impressions already measure the gap between two trials."""
+    real = found.real if found else {}
+    if not {first.recommender, second.recommender} <= real.keys():
+        return 0
+    return max((real[first.recommender] - real[second.recommender]).std_error, 1e-9) ** -2
 
 
 def _listed(lab: Lab, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -165,7 +186,12 @@ def _section(gaps: pd.DataFrame, knows_rates: bool) -> Section:
         name="Gaps",
         caption="Gaps are in the share of shown items that are watched. The last column is "
         "how many uniformly random impressions would measure the gap as well.",
-        columns=["pair", "gap to settle", "gap that the plan settles", "uniform impressions"],
+        columns=[
+            "pair",
+            "gap to settle",
+            "gap that the plan settles",
+            "random impressions for the same",
+        ],
         rows=[
             [
                 f"{gap.first} and {gap.second}",

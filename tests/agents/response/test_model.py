@@ -46,7 +46,7 @@ def test_the_planted_curve_and_exit_rule_are_recovered(feed_result, planted):
 
 def test_agents_follow_what_was_learned(run, feed, planted):
     shown = run(data=feed["data"], recommenders=["random"], agents={"count": 6000}).impressions
-    shown = shown[shown.examined].assign(place=lambda rows: (rows.page - 1) * 4 + rows.slot - 1)
+    shown = shown.assign(place=lambda rows: (rows.page - 1) * 4 + rows.slot - 1)
     shown = shown[shown.place < planted.length - 1]
     due = planted.chances[shown.user_id, shown.item_id] * planted.examination[shown.place]
     for places in (shown.place < 2, shown.place > 5):

@@ -74,3 +74,17 @@ def test_each_study_runs_on_impressions(run, feed, study):
 def test_a_persona_is_told_what_its_user_skipped(run_llm, server, feed):
     run_llm(data=feed["data"], agents={"count": 3})
     assert str(server.requests).count("Shown and skipped:") == 3
+
+
+def test_later_rounds_give_skipped_items_a_chance_and_leave_the_witness_alone(
+    run, feed, feed_result
+):
+    result = run(**feed, session={"rounds": 2})
+    again = result.impressions[
+        result.impressions.duplicated(["recommender", "agent_id", "item_id"])
+    ]
+    assert again.watched.mean() == pytest.approx(again.p_watch.mean(), rel=0.15)
+    one, two = (
+        row(each.off_policy, "production", "replay").value for each in (feed_result, result)
+    )
+    assert two == pytest.approx(one, rel=0.05)

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies
 
-from recsandbox.experiments.evaluation.design import Design, systematic_sample
+from recsandbox.experiments.evaluation.design import (
+    Design,
+    standard_errors_needed,
+    systematic_sample,
+)
 
 
 def design(seed, pairs=2000):
@@ -30,10 +34,13 @@ def test_the_number_needed_settles_the_gap_four_times_in_five():
     plan, rng = design(0, 20_000), np.random.default_rng(0)
     gaps = plan.shares[0] - plan.shares[1]
     rates = 0.5 + 0.1 * np.sign(gaps) * (plan.shares.min(axis=0) == 0)
-    chances, settled = plan.propensities(plan.needed(np.array([gaps @ rates]), 1)), []
+    chances, settled = (
+        plan.propensities(plan.needed(np.array([gaps @ rates]) / standard_errors_needed(1))),
+        [],
+    )
     for _ in range(300):
         drawn = systematic_sample(chances, rng)
         found = (gaps / chances)[drawn] @ ((rng.random(len(drawn)) < rates[drawn]) - 0.5)
         settled.append(found > 1.96 * plan.errors(chances)[0])
     assert np.mean(settled) == pytest.approx(0.8, abs=0.07)
-    assert plan.needed(np.array([1e-4]), 1) is None
+    assert plan.needed(np.array([1e-4])) is None

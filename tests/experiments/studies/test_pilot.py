@@ -26,6 +26,9 @@ def test_a_pilot_overturns_what_a_choice_log_says(run, choices, planted):
         "confirmed",
     )
     assert "best predicts" not in after.verdict
+    assert "pilot" not in run(
+        **choices | {"data": answered}, study="pilot", pilot={"difference": 0.1}
+    )
     assert (
         run(**choices | {"data": answered}, agents={"calibrate": False}).verdict == before.verdict
     )
