@@ -15,7 +15,8 @@ def lifts(data, panel, scratch):
     items, history = data / "video_features_basic_pure.csv", data / "earlier_clicks.parquet"
     log = panels.whole_log(history, items)
     users = log.user_ids.get_indexer(panels.half_of(log.user_ids, panel))
-    lists = panels.ranked(panel, log, users, np.arange(log.shape[1]), LENGTH)
+    whole = panels.ranked(panel, log, np.arange(log.shape[0]), np.arange(log.shape[1]), LENGTH)
+    lists = {name: items[users] for name, items in whole.items()}
     config = {
         "data": {
             "path": data / "impressions.parquet",
@@ -38,6 +39,7 @@ def lifts(data, panel, scratch):
         shown = panels.lists_of(entry)
         rates[trial.recommender] = {
             "truth": len(shown.merge(truth)),
+            "all users' truth": len(_pairs(log, whole[trial.recommender]).merge(truth)),
             "agents": trial.metrics["p_view"].value,
             "agents, uncorrected": plain.metrics["p_view"].value,
             "SNIPS": panels.snips(shown, feed),
@@ -49,7 +51,17 @@ def lifts(data, panel, scratch):
     table = 100 * (table / table.loc["popular"] - 1).drop("popular")
     errors = table.sub(table.truth, axis=0).abs().mean()
     print(table.round(1), pd.DataFrame({"mean error": errors, "r": table.corr().truth}), sep="\n")
+    print(
+        "Against all users' truth:",
+        table.sub(table["all users' truth"], axis=0).abs().mean().round(1).to_dict(),
+    )
     _last_fifth(lab)
+
+
+def _pairs(log, lists):
+    return pd.DataFrame(
+        {"user_id": log.user_ids.repeat(LENGTH), "item_id": log.item_ids[lists.ravel()]}
+    )
 
 
 def _last_fifth(lab):

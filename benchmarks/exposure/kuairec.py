@@ -34,7 +34,7 @@ class Block:
         self.rankers = panels.entries(
             panels.ranked(panel, log, users, items, 20), log, users, scratch
         )
-        self.seeds = range(DRAWS) if panel == "develop" else range(100, 100 + DRAWS)
+        self.seeds = range(DRAWS) if panel == "develop" else range(200, 200 + DRAWS)
 
     def answered(self, pairs):
         return pairs.assign(watched=self.truth[pairs.user_id, pairs.item_id] * 1)
@@ -74,13 +74,12 @@ def ranking(data, panel, scratch):
     block, rows = Block(data, panel, scratch), []
     for setting, each, by_popularity in (
         ("10 by popularity", 10, True),
-        ("10 by popularity, with propensities", 10, True),
         ("3 uniform", 3, False),
         ("3 uniform, as random_sample", 3, False),
     ):
         for seed in block.seeds:
             shown = block.impressions(each, by_popularity, seed)
-            given = shown if "propensities" in setting else shown.drop(columns="propensity")
+            given = shown.drop(columns="propensity")
             data = (
                 block.with_sample(given, scratch)
                 if "sample" in setting

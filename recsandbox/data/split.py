@@ -134,12 +134,14 @@ def cut(log: Log, shares: tuple[float, ...], by_time: bool, seed: int) -> list[L
     return [log.take(part == number) for number in range(len(shares))]
 
 
-def parts_of_rows(log: Log, shares: Sequence[float], by_time: bool, seed: int) -> np.ndarray:
-    """The number of the part that `cut` puts each row in."""
+def parts_of_rows(
+    log: Log, shares: Sequence[float], by_time: bool, seed: int, rounding: np.ndarray | float = 0.5
+) -> np.ndarray:
+    """The number of the part that `cut` puts each row in. A part's end is `rounding` added, then floored."""
     places, sizes = log.rank_within_user(by_time, seed), log.activity[log.user]
     part = np.zeros(len(log), dtype=np.int8)
     for end in np.cumsum(shares)[:-1]:
-        part += places >= np.maximum(np.floor(end * sizes + 0.5), 1)
+        part += places >= np.maximum(np.floor(end * sizes + rounding), 1)
     return part
 
 

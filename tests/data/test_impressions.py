@@ -105,3 +105,11 @@ def test_a_samples_likes_are_not_taken_for_stars(data):
 
 def test_a_logger_that_leaves_nothing_to_chance_has_no_propensities(planted):
     assert np.isnan(split_of(planted.log.assign(propensity=1.0)).shown[0].propensity).all()
+
+
+def test_the_shares_hold_when_each_user_has_few_impressions():
+    rows = np.arange(3000)
+    log = pd.DataFrame({"user_id": rows // 3, "item_id": rows % 50, "watched": (rows % 7 == 0) * 1})
+    assert [len(part) / 3000 for part in split_of(log).shown] == pytest.approx(
+        [0.6, 0.2, 0.2], abs=0.02
+    )

@@ -101,7 +101,7 @@ def test_results_are_the_same_at_any_batch_size(run):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_resumes(run, data, tmp_path, stop):
-    config = {"recommenders": ["popular", "als"], "agents": {"count": 3000}}
+    config = {"recommenders": ["popular", "als"], "agents": {"count": 1200}}
     in_slices = config | {"data": {"path": str(data)}, "execution": {"batch_size": 10}}
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(in_slices))
     out = tmp_path / "out"

@@ -83,15 +83,15 @@ class Signals(NamedTuple):
         return cls(found, shown.mean(axis=0), spread)
 
     def read(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """Each pair's standardised signals within ±1, their parts beyond on each side, and its flags.
+        """Each pair's standardised signals, their parts beyond ±1 on each side, and its flags.
 
         Recommenders pick from the tails, where a signal may count for more or less than in the middle.
+        Until the data says, it counts for half.
         """
         signals, flags = np.hsplit(taste.read(self.features, users, items), [len(self.mean)])
         scores = (signals - self.mean) / self.spread
-        return np.hstack(
-            [scores.clip(-1, 1), np.maximum(scores - 1, 0), np.minimum(scores + 1, 0), flags]
-        )
+        above, below = np.maximum(scores - 1, 0), np.minimum(scores + 1, 0)
+        return np.hstack([scores - (above + below) / 2, above, below, flags])
 
 
 def _of_choices(choices: Log, knowledge: Knowledge, flags: np.ndarray, seed: int) -> Features:
@@ -176,6 +176,13 @@ def grouped(found: np.ndarray, signals: int, flags: int) -> list[Inputs]:
         Inputs(values, usual)
         for values, usual in zip(groups, (0, 0, 0, 0, 1, 0, 1, 0), strict=True)
     ]
+
+
+def personal_columns(signals: Signals, flags: int) -> list[list[int]]:
+    """For each feature that matches users with items, its columns among those that `read` gives."""
+    count, products = len(signals.mean), len(signals.features.edges) - 1
+    of_choices = [[at, count + at, 2 * count + at] for at in range(products)]
+    return of_choices + [[3 * count + flags + at] for at in range(AFFINITIES)]
 
 
 def _age(rows: Impressions, items: int) -> np.ndarray:

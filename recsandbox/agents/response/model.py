@@ -59,6 +59,8 @@ class Watching(NamedTuple):
     """The same model with no correction, which predicts responses to what the logger chooses."""
     hidden_skill: np.ndarray
     """The fall in log-odds with each unit of rarity, if the logger knew as much again as is visible."""
+    unseen_skill: np.ndarray
+    """The standard error, in log-odds, on the lists of a ranker that knows what the features lack."""
 
 
 @dataclass(eq=False)

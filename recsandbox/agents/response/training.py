@@ -3,7 +3,7 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from recsandbox.agents.response import regression, selection, sessions, training_set
+from recsandbox.agents.response import features, regression, selection, sessions, training_set
 from recsandbox.agents.response.model import Predictor, Watching
 from recsandbox.agents.response.regression import Inputs, Posterior
 from recsandbox.agents.response.selection import Basis, Exposure
@@ -13,6 +13,9 @@ from recsandbox.data.log import mean_by
 from recsandbox.data.split import Knowledge
 from recsandbox.support import draws
 from recsandbox.support.storage import Arrays, packed
+
+PICKED = 0.01
+"""About the share of a catalogue that a session shows."""
 
 
 def fit(knowledge: Knowledge, rows: Impressions, seed: int) -> Arrays:
@@ -31,10 +34,10 @@ def fit(knowledge: Knowledge, rows: Impressions, seed: int) -> Arrays:
     return arrays
 
 
-def _predictor(examples: Examples, posterior: Posterior, features: int) -> Predictor:
+def _predictor(examples: Examples, posterior: Posterior, width: int) -> Predictor:
     """Pages keep the intercept and the weights of the features. The rest describe the log."""
     (weights, covariance), (answers, *errors) = (
-        posterior.part(slice(1 + features)),
+        posterior.part(slice(1 + width)),
         examples.answers,
     )
     return Predictor(answers, weights, np.linalg.cholesky(covariance), *errors)
@@ -53,20 +56,21 @@ def _fit_watching(examples: Examples, known: Impressions, seed: int) -> Arrays:
     seen = exposure.of(pairs[0])
     found = np.c_[pairs[0], exposure.rarity(seen).astype(np.float32)]
     del pairs
-    inputs, features = examples.inputs(found), found.shape[1]
+    inputs, width = examples.inputs(found), found.shape[1]
     logged = shown = regression.logistic(inputs, examples.outcome)
     if (counts := selection.as_if_random(rows, found, seen, basis)) is not None and counts.std():
         shown = _reweighted(logged, inputs, examples.outcome, counts, exposure)
-    of_situation = slice(1 + features, 1 + features + examples.situation.width)
+    of_situation = slice(1 + width, 1 + width + examples.situation.width)
     effects, logged_effects = (
         examples.situation.effects(each.weights[of_situation]) for each in (shown, logged)
     )
-    skill = selection.visible_skill(means @ logged.weights[1:features], exposure.of(means))
+    skill = selection.visible_skill(means @ logged.weights[1:width], exposure.of(means))
     watching = Watching(
-        _predictor(examples, shown, features), effects, exposure, logged.weights[: 1 + features],
+        _predictor(examples, shown, width), effects, exposure, logged.weights[: 1 + width],
         logged_effects, np.array(skill * (basis is Basis.ASSUMED)),
+        np.array(_unseen_skill(examples, logged.part(slice(width)), found[examples.informed, :-1])),
     )  # fmt: skip
-    odds = found @ shown.weights[1 : 1 + features] + shown.weights[0]
+    odds = found @ shown.weights[1 : 1 + width] + shown.weights[0]
     usual = odds.mean() + mean_by(rows.user, odds - odds.mean(), users, prior=1)
     counts = rows.random * 1.0 if counts is None else counts
     curves = sessions.learn_curves(
@@ -74,6 +78,23 @@ def _fit_watching(examples: Examples, known: Impressions, seed: int) -> Arrays:
     )
     arrays = packed("watching", watching) | {"usual_odds": usual} | packed("examination", curves)
     return arrays | packed("exit", sessions.learn_exit(known, usual, rng))
+
+
+def _unseen_skill(examples: Examples, posterior: Posterior, found: np.ndarray) -> float:
+    """How far off, in log-odds, the model may be on the lists of a ranker that knows something else.
+
+    Each personal feature plays such a ranker in turn: it picks its best of the impressions, and a
+    model without that feature judges them. The unknown ranker is taken to be like the median one.
+    """
+    (weights, covariance), background, errors = posterior, examples.background, []
+    for columns in features.personal_columns(
+        background.signals, background.attributes.flags.shape[1]
+    ):
+        scores, own = found[:, columns[0]], np.add(columns, 1)
+        if (best := scores > np.quantile(scores, 1 - PICKED)).any():
+            moves = covariance[:, own] @ np.linalg.solve(covariance[np.ix_(own, own)], weights[own])
+            errors.append(np.r_[1, found[best].mean(axis=0)] @ moves)
+    return float(np.median(np.abs(errors))) if errors else 0.0
 
 
 def _reweighted(

@@ -11,6 +11,7 @@ from recsandbox.data.events import Events
 from recsandbox.data.log import Log
 from recsandbox.data.split import parts_of_rows
 from recsandbox.data.splitting.pairs import largest_by
+from recsandbox.support import draws
 
 Method = Literal["time", "global", "last", "random", "paper"]
 IN_TIME = ("time", "global", "last")
@@ -59,7 +60,10 @@ def _parts(
     if method == "global":
         return _by_cut_offs(units.time[unit], shares)
     if method != "last":
-        return parts_of_rows(units, shares, method == "time", seed)[unit]
+        # Users may have few impressions each, and rounding all alike would hold out one of every three.
+        luck = draws.uniform(draws.stream(seed, "rounding"), draws.id_keys(events.user_ids))
+        rounding = 0.5 if events.watched.all() else luck[units.user]
+        return parts_of_rows(units, shares, method == "time", seed, rounding)[unit]
     places, last = units.rank_within_user(True, seed), len(shares) - 1
     from_end = units.activity[units.user] - 1 - places
     return np.where(places > 0, np.maximum(last - from_end, 0), 0).astype(np.int8)[unit]

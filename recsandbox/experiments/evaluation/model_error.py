@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.agents.response.model import ResponseModel
+from recsandbox.data.linalg import unit_rows
 from recsandbox.support import draws
 
 KEYS = ["agent_id", "round"]
@@ -41,7 +42,14 @@ def model_errors(
         slopes = slopes[:, None] / np.maximum(table.count().to_numpy()[:, None], 1)
         pulls.append(slopes * variance)
         whims.append(slopes * np.sqrt(variance))
-    errors = [model.errors(users, items, *pulls), *(_by_pair(users, items, each) for each in whims)]
+    # A ranker's own knowledge moves all of its pairs together, and a rival's as far as they share pairs.
+    lists = unit_rows(_by_pair(users, items, pulls[0]))
+    skill = lists * abs(pulls[0].sum(axis=1, keepdims=True)) * model.watching.unseen_skill
+    errors = [
+        model.errors(users, items, *pulls),
+        skill,
+        *(_by_pair(users, items, each) for each in whims),
+    ]
     return dict(zip(values, np.hstack(errors), strict=True))
 
 
