@@ -14,7 +14,7 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 bench: .venv/.installed $(PEERS)/ready
 	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/bin/python --data $(DATA) $(BENCH)

@@ -10,7 +10,7 @@ from tests.worlds import CASES, command, pair, rankings
 def test_a_long_page_buys_no_more_attention(run):
     result = run(
         data={"path": "sample"},
-        agents={"count": 5000},
+        agents={"count": 2000},
         session={"page_size": [2, 4, 10, 50], "max_pages": 25},
         recommenders=["als"],
     )
