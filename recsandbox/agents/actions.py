@@ -9,6 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+MOST_PAGES = 200
+"""In one session."""
+
 
 class AgentBatch(NamedTuple):
     """Some agents of a shard, as arrays of their memory rows, ids, user rows and rounds."""

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from recsandbox.agents.actions import MOST_PAGES
 from recsandbox.support.settings import Settings
 
 
@@ -12,7 +13,7 @@ class SessionSettings(Settings):
 
     page_size: Annotated[int, Field(ge=1, le=100)] = 4
     """Items on a page."""
-    max_pages: Annotated[int, Field(ge=1, le=200)] = 5
+    max_pages: Annotated[int, Field(ge=1, le=MOST_PAGES)] = 5
     """The most pages in one session."""
     early_exit: bool = True
     """Whether agents may leave before the last page."""

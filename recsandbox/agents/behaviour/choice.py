@@ -49,7 +49,7 @@ def choose(
                 )
             p_watch[at, slot] = p
             aligned[at, slot] = odds > aligned_above[user]
-            if len(learned):
+            if learned.size:
                 p = 1 / (1 + np.exp(-odds - learned[at, slot]))
             # Linear in attention, which averages zero, so a usual session's rate stays at the real level.
             watched[at, slot] = uniform(luck, WATCH_DRAW) < p + attention[at, slot] * p * (1 - p)

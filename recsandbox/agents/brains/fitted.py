@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recsandbox.agents.actions import AgentBatch, Page, Reaction
+from recsandbox.agents.actions import MOST_PAGES, AgentBatch, Page, Reaction
 from recsandbox.agents.behaviour import affect, choice, examination, leaving
 from recsandbox.agents.brains.base import AgentContext, Brain
 from recsandbox.data.critique import WANTED
@@ -10,7 +10,7 @@ from recsandbox.memory.store import Memory
 from recsandbox.support import draws
 
 HEARD_OF = 300
-_ALL, _NO_SHIFTS = np.zeros(0, np.int64), np.zeros((0, 0))
+_ALL = np.zeros(0, np.int64)
 
 
 class FittedBrain(Brain):
@@ -30,6 +30,7 @@ class FittedBrain(Brain):
         """Predicts watching and rating: given that an item is shown, if the log says what was."""
         self._curves = mind.responses and mind.responses.examination
         self._exit = mind.responses and mind.responses.exit
+        self._shifts: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._levels = scale.levels if scale else np.zeros(0)
         self._social_weight = assumed.social_effect * (
             1 - assumed.trait_effect * tier_offset("conformity")
@@ -71,19 +72,22 @@ class FittedBrain(Brain):
 
     def _attention(self, page: Page) -> tuple[np.ndarray, np.ndarray]:
         """The assumed shifts in attention, and the learned ones that take their place."""
-        assumed, curves, slots = self.mind.assumptions, self._curves, page.items.shape[1]
-        effects = (
-            assumed.fatigue_per_page,
+        if (slots := page.items.shape[1]) not in self._shifts:
+            self._shifts[slots] = self._shifts_by_page(slots)
+        assumed, learned = self._shifts[slots]
+        return assumed.take(page.number, 0, mode="clip"), learned.take(page.number, 0, mode="clip")
+
+    def _shifts_by_page(self, slots: int) -> tuple[np.ndarray, np.ndarray]:
+        assumed, curves = self.mind.assumptions, self._curves
+        pages = np.maximum(np.arange(MOST_PAGES + 1), 1)
+        shifts = examination.shifts(
+            pages, slots, assumed.fatigue_per_page,
             0.0 if curves and curves.covers_fatigue(slots) else assumed.fatigue_effect,
             0.0 if curves else assumed.position_effect,
-        )
-        shifts = examination.shifts(page.number, slots, *effects)
+        )  # fmt: skip
         if self.mind.responses:  # its chances are real rates, whatever the size of the log's pages
-            usual = examination.shifts(
-                np.arange(1, examination.USUAL_SESSION // slots + 2), slots, *effects
-            )
-            shifts -= usual.ravel()[: examination.USUAL_SESSION].mean()
-        return shifts, curves.shifts(page.number, slots) if curves else _NO_SHIFTS
+            shifts -= shifts[1:].ravel()[: examination.USUAL_SESSION].mean()
+        return shifts, curves.shifts(pages, slots) if curves else np.zeros((1, 0))
 
     def wanted(self, visitors: AgentBatch, memory: Memory) -> np.ndarray:
         """Each agent's likeliest popular items, without those that it remembers being shown."""

@@ -88,7 +88,8 @@ class Signals(NamedTuple):
         Recommenders pick from the tails, where a signal may count for more or less than in the middle.
         Until the data says, it counts for half.
         """
-        signals, flags = np.hsplit(taste.read(self.features, users, items), [len(self.mean)])
+        found = taste.read(self.features, users, items)
+        signals, flags = found[:, : len(self.mean)], found[:, len(self.mean) :]
         scores = (signals - self.mean) / self.spread
         above, below = np.maximum(scores - 1, 0), np.minimum(scores + 1, 0)
         return np.hstack([scores - (above + below) / 2, above, below, flags])
@@ -163,9 +164,11 @@ def of_answers(
     )
 
 
-def read(signals: Signals, answers: Features, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """One row of both kinds of feature, for each item in each user's row of `items`."""
-    return np.hstack([signals.read(users, items), taste.read(answers, users, items)])
+def read(
+    signals: np.ndarray, answers: Features, users: np.ndarray, items: np.ndarray
+) -> np.ndarray:
+    """These pairs' `signals`, as `Signals.read` gives them, and then their features from answers."""
+    return np.hstack([signals, taste.read(answers, users, items)])
 
 
 def grouped(found: np.ndarray, signals: int, flags: int) -> list[Inputs]:

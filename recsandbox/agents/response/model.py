@@ -114,17 +114,14 @@ class ResponseModel:
 
     def predict(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log-odds of watching, and a logit for each rating, for each user's row of items."""
-        odds = self._watch(
-            features.read(self.signals, self.watching.predictor.answers, users, items)
-        )[0]
+        known = self.signals.read(users, items)
+        odds = self._watch(features.read(known, self.watching.predictor.answers, users, items))[0]
         if self.taste:
             return odds[:, None], self.taste.predict(users, items)[1]
         liked = np.zeros((len(odds), 1), np.float32)
         if self.liking:
             liked = layer(
-                features.read(self.signals, self.liking.answers, users, items),
-                _layer_of(self.liking.weights),
-                -np.inf,
+                features.read(known, self.liking.answers, users, items), self._like_head, -np.inf
             )
         return odds[:, None], self.level_odds[0] + liked * self.level_odds[1]
 
@@ -198,7 +195,9 @@ class ResponseModel:
         return np.hstack(parts)
 
     def _features(self, predictor: Predictor, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        return features.read(self.signals, predictor.answers, users, items[:, None])
+        return features.read(
+            self.signals.read(users, items[:, None]), predictor.answers, users, items[:, None]
+        )
 
     def _watch(self, found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         odds, exposure = layer(found, self._heads, -np.inf).T
@@ -208,6 +207,11 @@ class ResponseModel:
     @cached_property
     def _heads(self) -> np.ndarray:
         return _layer_of(self.watching.predictor.weights[:-1], self.watching.exposure.weights)
+
+    @cached_property
+    def _like_head(self) -> np.ndarray:
+        assert self.liking
+        return _layer_of(self.liking.weights)
 
     def _blocks(self, rows: int) -> list[slice]:
         return list(blocks(rows, len(self._heads)))

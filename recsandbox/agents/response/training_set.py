@@ -62,11 +62,11 @@ class Examples:
 
     def read(self, items: np.ndarray) -> np.ndarray:
         """The features of each row's user and an item for each."""
-        masks = (self.slices == number for number in range(len(self.tables)))
-        return np.vstack([
-            features.read(self.background.signals, table, self.rows.user[own], items[own, None])
-            for table, own in zip(self.tables, masks, strict=True)
-        ])  # fmt: skip
+        found = []
+        for number, table in enumerate(self.tables):
+            pairs = self.rows.user[self.slices == number], items[self.slices == number, None]
+            found.append(features.read(self.background.signals.read(*pairs), table, *pairs))
+        return np.vstack(found)
 
     def inputs(self, found: np.ndarray) -> list[Inputs]:
         """The regression's inputs: the features that were `found`, and what pages hold fixed.
