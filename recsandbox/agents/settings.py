@@ -83,7 +83,7 @@ class Assumptions(Settings):
     """The share of a change in an item's displayed rating that carries over to its audience."""
     appeal: Effect = 0.15
     """The satisfaction from an item that suits the agent but is not watched. A watched item with
-    the top rating gives 1."""
+    the top rating gives 1. It is 0 where the log has skips."""
     unrated_worth: Effect = 0.75
     """The satisfaction from a watched item, where the log has no ratings."""
     boredom_cost: Effect = 0.2

@@ -39,6 +39,10 @@ class FittedBrain(Brain):
             [tier_offset("activity"), tier_offset("diversity")], 1
         )
         rules = dict(assumed, least_worth=assumed.unrated_worth * bool(scale and scale.likes_only))
+        if (
+            mind.responses
+        ):  # `aligned` is a threshold, and would turn the model's noise into longer visits
+            rules["appeal"] = 0
         self._rules = affect.Rules(*(float(rules[name]) for name in affect.Rules._fields))
         self._taste_key, self._mood_key = (
             draws.stream(mind.luck, use) for use in ("taste", "mood")

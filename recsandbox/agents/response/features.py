@@ -123,6 +123,8 @@ class Answers(NamedTuple):
     user_errors: np.ndarray
     item_errors: np.ndarray
     """The standard errors of the users' and of the items' offsets."""
+    shared_errors: np.ndarray
+    """Each item's part in an error that moves all of their offsets together."""
 
 
 def of_answers(
@@ -139,20 +141,19 @@ def of_answers(
     sides = [rows.user, *(groups[rows.item] for groups in item_groups)]
     sizes = [users, *(groups.max() + 1 for groups in item_groups)]
     found, errors = [np.zeros(size) for size in sizes], [np.zeros(0)] * len(sizes)
+    shared = errors.copy()
     for _ in range(3):
         for at, (groups, size) in enumerate(zip(sides, sizes, strict=True)):
             chance, old = special.expit(odds), found[at][groups]
             information = chance * (1 - chance)
-            found[at], errors[at] = regression.offsets(
+            found[at], errors[at], shared[at] = regression.offsets(
                 groups, size, outcome - chance + information * old, information
             )
             odds = odds + found[at][groups] - old
-    of_items = [
-        (each[groups], error[groups])
-        for each, error, groups in zip(found[1:], errors[1:], item_groups, strict=True)
-    ]
-    item_offset = np.sum([each for each, _ in of_items], axis=0)
-    item_error = np.sqrt(np.sum([error**2 for _, error in of_items], axis=0))
+    item_offset, item_variance, item_shared = (
+        np.sum([each[groups] for each, groups in zip(parts[1:], item_groups, strict=True)], axis=0)
+        for parts in (found, [error**2 for error in errors], shared)
+    )
     shown = [
         np.bincount(side, minlength=size) for side, size in ((rows.user, users), (rows.item, items))
     ]
@@ -160,7 +161,10 @@ def of_answers(
     pairs = _affinities(rows, outcome - special.expit(odds), choices, attributes.flags, seed)
     numbers = [item_offset, item_share, _age(rows, items)]
     return Answers(
-        taste.assemble(pairs, [found[0], user_share], numbers, choices.shape), errors[0], item_error
+        taste.assemble(pairs, [found[0], user_share], numbers, choices.shape),
+        errors[0],
+        item_variance**0.5,
+        item_shared,
     )
 
 

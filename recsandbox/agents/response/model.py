@@ -32,7 +32,8 @@ class Predictor(NamedTuple):
     """The Cholesky factor of their covariance."""
     user_errors: np.ndarray
     item_errors: np.ndarray
-    """The standard errors of the users' and of the items' offsets."""
+    shared_errors: np.ndarray
+    """Those of the users' and of the items' offsets, as in `Answers`."""
 
     def errors(
         self, found: np.ndarray, users: np.ndarray, items: np.ndarray, pulls: np.ndarray
@@ -40,6 +41,7 @@ class Predictor(NamedTuple):
         """Figures × sources of error, for figures that move by `pulls` for each pair's unit of log-odds."""
         return np.hstack([
             np.c_[pulls.sum(axis=1), pulls @ found] @ self.root,
+            pulls @ self.shared_errors[items, None],
             *(
                 [np.bincount(rows, each, len(errors)) * errors for each in pulls]
                 for rows, errors in ((users, self.user_errors), (items, self.item_errors))

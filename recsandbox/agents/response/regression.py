@@ -94,9 +94,10 @@ def one_hot(codes: np.ndarray, levels: int) -> np.ndarray:
 
 def offsets(
     groups: np.ndarray, size: int, residual: np.ndarray, information: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's shift in log-odds, and its standard error.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each group's shift in log-odds, its own standard error, and its part in one that all share.
 
+    The shared error is that of how much groups differ: a thin log cannot rule out that they do not.
     `residual` is each row's outcome less its chance p, and `information` is p × (1 - p).
     """
     total, weight = np.bincount(groups, residual, size), np.bincount(groups, information, size)
@@ -107,6 +108,7 @@ def offsets(
         axis=1
     ) / 2
     # The mean and not the likeliest, which thin data often puts at zero: "every item is alike".
-    variance = special.softmax(evidence + 0.5 * np.log(variances) - variances) @ variances
-    precision = weight + 1 / variance
-    return total / precision, precision**-0.5
+    chances = special.softmax(evidence + 0.5 * np.log(variances) - variances)
+    variance = chances @ variances
+    precision, doubt = weight + 1 / variance, np.sqrt(chances @ (variances / variance - 1) ** 2)
+    return total / precision, precision**-0.5, total / precision**2 / variance * doubt

@@ -92,6 +92,8 @@ def sample_events(
             "data.random_sample has no answer from any user of the log. Use the log's ids."
         )
     notes.append(f"Read {usable.sum():,} usable rows of {len(table):,} from {table.attrs['name']}.")
+    if unused := table.attrs["unused"]:
+        notes.append(f"Not used from {table.attrs['name']}: {', '.join(map(repr, unused))}.")
     return events.take(usable)
 
 

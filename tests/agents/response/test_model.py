@@ -175,3 +175,12 @@ def test_gymnasium_rewards_what_people_would_watch(feed, planted):
         return env.step(np.tile(items, (500, 1)))[1].mean()
 
     assert reward(np.flatnonzero(planted.is_buried)[:4]) > 1.5 * reward(np.arange(4))
+
+
+def test_a_sparse_log_of_noise_has_no_winner(run):
+    for seed in (2, 3, 5, 6):
+        users, items, luck = np.random.default_rng(seed).integers([500, 1000, 10], size=(5000, 3)).T
+        log = pd.DataFrame({"user_id": users, "item_id": items, "watched": (luck == 0) * 1})
+        assert not pair(
+            run(data={"path": log}, recommenders=["popular", "random"]), "n_view"
+        ).settled

@@ -30,6 +30,6 @@ def test_offsets_find_how_much_groups_differ(spread):
     rng = np.random.default_rng(0)
     truth, groups = rng.normal(0, spread, 500), rng.integers(500, size=20_000)
     outcome = rng.random(len(groups)) < special.expit(truth[groups])
-    found, errors = offsets(groups, 500, outcome - 0.5, np.full(len(groups), 0.25))
+    found, errors, _ = offsets(groups, 500, outcome - 0.5, np.full(len(groups), 0.25))
     assert found.std() == pytest.approx(0.85 * spread, abs=0.07)
     assert (abs(found - truth) < 1.96 * errors).mean() > 0.9
