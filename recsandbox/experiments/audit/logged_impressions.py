@@ -110,9 +110,8 @@ class Lists:
         """The share of shown items with this outcome, by each estimator that applies. The last is the best."""
         logged, rows = self.feedback(source, outcome)
         found = {"replay": off_policy.replay(logged), "SNIPS": off_policy.snips(logged)}
-        if (
-            self.model and source.name != SAMPLE
-        ):  # a model is no check on rows that it was fitted to
+        # A model is no check on rows that it was fitted to.
+        if self.model and source.name != SAMPLE:
             watch, like = self.model.chances(rows.user, rows.item, self.model.situation_shift(rows))
             predicted = watch * like if outcome == "liked" else watch
             found["doubly robust"] = off_policy.doubly_robust(
@@ -155,8 +154,7 @@ class Lists:
         return {"watched": self._mean(watch), "liked": self._mean(watch * like)}
 
     def _mean(self, values: np.ndarray) -> Estimate:
-        users, weights, size = self._pairs.row, self._pairs.data, self.weights.shape[0]
-        return Estimate.of(values * weights, users, size) / Estimate.of(weights, users, size)
+        return Estimate.weighted(values, self._pairs.data, self._pairs.row, self.weights.shape[0])
 
 
 @dataclass(eq=False)

@@ -46,6 +46,15 @@ class Estimate:
         return cls(np.array([mean]), influence[None], counts > 0)
 
     @classmethod
+    def weighted(
+        cls, values: np.ndarray, weights: np.ndarray, users: np.ndarray, size: int
+    ) -> "Estimate":
+        """As `of`, with a weight for each value. One of no weight counts as absent."""
+        own = weights > 0
+        above, below = (cls.of(each[own], users[own], size) for each in (values * weights, weights))
+        return above / below
+
+    @classmethod
     def slope(cls, x: ArrayLike, y: ArrayLike, users: np.ndarray, size: int) -> Self:
         """The least-squares slope of `y` on `x`."""
         xs, ys = np.asarray(x, dtype=float), np.asarray(y, dtype=float)

@@ -30,12 +30,7 @@ class Feedback(NamedTuple):
 
     def mean(self, values: np.ndarray, weights: np.ndarray) -> Estimate:
         """A weighted mean over the impressions that the policy might show."""
-        own = weights > 0
-        above, below = (
-            Estimate.of(each[own], self.user[own], self.users)
-            for each in (values * weights, weights)
-        )
-        return above / below
+        return Estimate.weighted(values, weights, self.user, self.users)
 
 
 def replay(logged: Feedback) -> Estimate:
