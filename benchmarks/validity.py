@@ -197,8 +197,8 @@ def bandit(data, overrides, scratch):
         seen, *_ = env.step(
             np.take_along_axis(arms[who[:, 0]], rng.integers(100, size=(users, 4)), 1)
         )
-        np.add.at(tries, (who, seen["items"]), seen["items"] >= 0)
-        np.add.at(likes, (who, seen["items"]), seen["ratings"] > lab.split.scale.liked_above)
+        np.add.at(tries, (who, seen["shown"]), seen["shown"] >= 0)
+        np.add.at(likes, (who, seen["shown"]), seen["ratings"] > lab.split.scale.liked_above)
         if step in (25, 100, 500, 2500):
             rates = np.take_along_axis(likes / (tries + 1), arms, 1)
             lists = np.take_along_axis(arms, np.argsort(-rates, axis=1, kind="stable"), 1)

@@ -14,10 +14,10 @@ def play(env, learn, steps=300):
     for _ in range(steps):
         beliefs = rng.beta(watches, skips) * arms * env.action_mask()
         seen, reward, *_ = env.step(np.argpartition(-beliefs, 4)[:, :4])
-        shown = seen["items"] >= 0
+        shown = seen["shown"] >= 0
         if learn:
-            np.add.at(watches, seen["items"][shown], seen["watched"][shown])
-            np.add.at(skips, seen["items"][shown], 1 - seen["watched"][shown])
+            np.add.at(watches, seen["shown"][shown], seen["watched"][shown])
+            np.add.at(skips, seen["shown"][shown], 1 - seen["watched"][shown])
         rewards.extend(reward[seen["page"] > 0])
     return np.mean(rewards[-len(rewards) // 3 :])
 

@@ -4,6 +4,7 @@ from .agents.brains.base import Brain as Brain
 from .agents.brains.fitted import FittedBrain as FittedBrain
 from .data.generated import World as World
 from .data.log import Log as Log
+from .environments.model import Simulation as Simulation
 from .environments.rewards.gated import Case as Case
 from .environments.rewards.gated import Judge as Judge
 from .environments.rewards.gated import Stack as Stack
@@ -20,4 +21,5 @@ from .experiments.simulation.context import Lab as Lab
 from .experiments.studies.base import Study as Study
 from .recommenders.adapters.conversational import Answer as Answer
 from .recommenders.adapters.conversational import Talk as Talk
+from .recommenders.policy import Day as Day
 from .support.errors import RecsandboxError as RecsandboxError

@@ -80,9 +80,9 @@ def parts(annotations):
 def render() -> str:
     parts = [HEAD, LIMITS, section("Top level", Config)]
     parts += [
-        section(name, type(field.default))
+        section(name, schema.section_of(field))
         for name, field in Config.model_fields.items()
-        if isinstance(field.default, BaseModel)
+        if schema.section_of(field)
     ]
     parts += [section("llm.prices", Prices), section("Each recommender", RecommenderSpec)]
     for name in BUILT_IN:

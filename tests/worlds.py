@@ -50,12 +50,15 @@ def split_of(path, **settings):
     return load(DataSettings.parse({"path": path} | settings))
 
 
-def brain_of(split, assumptions=None, **agents):
+def mind_of(split, assumptions=None, **agents):
     settings = AgentSettings(**agents)
-    mind = AgentContext(
+    return AgentContext(
         split.knowledge(settings.knows), settings, Assumptions(**assumptions or {}), 0, None, None
     )
-    return FittedBrain(mind)
+
+
+def brain_of(split, assumptions=None, **agents):
+    return FittedBrain(mind_of(split, assumptions, **agents))
 
 
 def sessions_of(brain, **session):
@@ -99,3 +102,48 @@ def pair(result, metric="n_like"):
 
 def row(table, *labels):
     return table.set_index(list(table)[: len(labels)]).sort_index().loc[labels]
+
+
+DAY, MIDNIGHT = 86_400, 1_700_006_400
+
+
+def drifting(users=300, items=300, rows_each=30, seed=0):
+    """Items lie on a ring, and each user walks along it in small steps. Genres are arcs of it."""
+    rng = np.random.default_rng(seed)
+    walks = (
+        rng.integers(items, size=(users, 1)) + rng.integers(1, 5, (users, rows_each)).cumsum(1)
+    ) % items
+    user, step = np.indices(walks.shape).reshape(2, -1)
+    log = pd.DataFrame({"user_id": user, "item_id": walks.ravel(), "timestamp": MIDNIGHT + step})
+    return {
+        "path": log,
+        "items": pd.DataFrame(
+            {"item_id": range(items), "genres": [f"G{item // 25}" for item in range(items)]}
+        ),
+    }
+
+
+def shop(users=200, items=150, days=80, seed=0):
+    """Households visit at their own rates, and mostly buy their own staples. A product's price is its id."""
+    rng, rows = np.random.default_rng(seed), []
+    for user in range(users):
+        weights = rng.gamma(0.08, size=items) / (np.arange(items) + 20) + 2e-4
+        for day in np.flatnonzero(rng.random(days) < rng.beta(1.5, 5)):
+            basket = rng.choice(items, 3, replace=False, p=weights / weights.sum())
+            rows += [
+                (user, item + 1, MIDNIGHT + day * DAY + 100 * user, day, item + 1)
+                for item in basket
+            ]
+    return pd.DataFrame(rows, columns=["user_id", "item_id", "timestamp", "basket_id", "price"])
+
+
+def news(users=400, days=20, seed=0):
+    """Ten articles a day, whose ids start with their day. Each is a quarter as likely on every next day."""
+    rng, rows, published = np.random.default_rng(seed), [], np.arange(10 * days) // 10
+    for user in range(users):
+        for day in range(rng.integers(days) * (user % 4 == 0), days):
+            if rng.random() < 0.4:
+                weights = np.where(published <= day, 0.25 ** np.abs(day - published), 0)
+                read = rng.choice(len(weights), 2, replace=False, p=weights / weights.sum())
+                rows += [(user, item, MIDNIGHT + day * DAY + 200 * user, day) for item in read]
+    return pd.DataFrame(rows, columns=["user_id", "item_id", "timestamp", "session_id"])

@@ -14,13 +14,15 @@ MOST_PAGES = 200
 
 
 class AgentBatch(NamedTuple):
-    """Some agents of a shard, as arrays of their memory rows, ids, user rows and rounds."""
+    """Some agents of a shard, as arrays of their memory rows, ids, user rows, rounds and days."""
 
     row: np.ndarray
     """Where each agent's state and memory are held."""
     agent: np.ndarray
     user: np.ndarray
     round: np.ndarray
+    """Each agent counts its own visits from 1."""
+    day: np.ndarray
 
     def take(self, which: np.ndarray) -> "AgentBatch":
         """The batch of those agents that `which` selects."""
@@ -40,6 +42,8 @@ class Page(NamedTuple):
     """Whether agents may leave."""
     skips: np.ndarray | None = None
     """How many items in a row each agent has skipped before this page, in this session."""
+    ages: np.ndarray | None = None
+    """On a timeline, the days since each item arrived, or NaN."""
 
 
 @dataclass(slots=True)

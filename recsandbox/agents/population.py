@@ -37,6 +37,10 @@ class Population:
         """The user row of each of these agent ids."""
         return self.users[agents * len(self.users) // self.count]
 
+    def is_first(self, agents: np.ndarray) -> np.ndarray:
+        """Whether each of these agents is the first of its user's."""
+        return agents * len(self.users) % self.count < len(self.users)
+
     def shards(self, size: int) -> list[range]:
         """The agent ids, in ranges of at most `size`."""
         return [range(start, min(start + size, self.count)) for start in range(0, self.count, size)]

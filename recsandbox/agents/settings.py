@@ -29,6 +29,8 @@ class AgentSettings(Settings):
     those, so that a policy is judged on users that it was not trained on."""
     memory: Literal["both", "factual", "emotional", "none"] = "both"
     """The kinds of memory that are kept."""
+    drift: bool = True
+    """Whether what a fitted agent watches moves its tastes, as far as the order of the log says."""
     calibrate: bool = True
     """Whether agents learn from `data.random_sample`, if there is one."""
     luck: int = 0
@@ -101,6 +103,16 @@ class Assumptions(Settings):
     mood_carryover: Effect = 0.5
     """How strongly a feeling colours a page that is unlike the one that caused it. A like page
     has 1."""
+    rest_days: Annotated[int, Field(ge=1, le=1000)] = 7
+    """How many days after an item was shown it may be shown again, and gets another chance. A watched
+    one returns only where the log has repeats."""
+    visit_rate: Annotated[float, Field(gt=0, lt=1)] = 0.3
+    """The chance that a middling user visits on any one day of a timeline."""
+    quit_rate: Annotated[float, Field(ge=0, lt=1)] = 0.005
+    """The chance that a user leaves for good on any one day."""
+    return_effect: Weight = 2.0
+    """The rise in the daily log-odds of a visit, and the fall in those of quitting, from the worst exit
+    score to the best."""
 
     def scaled(self, name: str, factor: float) -> float:
         """An assumption times a factor, kept within what it may be."""
@@ -110,7 +122,8 @@ class Assumptions(Settings):
             for limit in limits
             if hasattr(limit, "le") or hasattr(limit, "lt")
         )
-        return min(getattr(self, name) * factor, highest)
+        value = min(getattr(self, name) * factor, highest)
+        return max(round(value), 1) if name == "rest_days" else value
 
     @property
     def retention(self) -> Retention:

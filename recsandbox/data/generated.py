@@ -12,7 +12,7 @@ from scipy import special
 from recsandbox.support.errors import DataError
 
 GENRES = ("Action", "Comedy", "Crime", "Drama", "Horror", "Documentary")
-START, DAY = 1_700_000_000, 86_400
+START, DAY = 1_700_006_400, 86_400
 
 
 @dataclass(eq=False)
@@ -31,6 +31,11 @@ class World:
     explore: float = 0.2
     """The share of slots that the logger fills at random."""
     seed: int = 0
+    return_effect: float | None = None
+    """With a number, `sessions` counts days, on which users may or may not come. It is the rise in
+    the log-odds of coming from a visit on which nothing that was watched was liked to one on which all was."""
+    clickbait: float = 0
+    """The share of items that are often watched and seldom liked. They have the further genre Shock."""
 
     def __post_init__(self) -> None:
         rng = np.random.default_rng(self.seed)
@@ -39,9 +44,15 @@ class World:
         quality, keenness = rng.normal(0, 0.5, self.items), rng.normal(0, 0.4, (self.users, 1))
         taste = rng.normal(0, 0.7, (self.users, len(GENRES)))[:, self.genre]
         whims = rng.normal(0, 0.4, (self.users, self.items))
-        self.chances = special.expit(-1.8 + keenness + quality + taste + whims + 2 * self.is_buried)
+        others = np.random.default_rng([self.seed, 3])
+        self.is_bait = others.random(self.items) < self.clickbait
+        # Those who are easily pleased also come more often, whatever the effect of a visit.
+        generosity = others.normal(0, 0.7, (self.users, 1)) * (self.return_effect is not None)
+        self.visit_odds = generosity[:, 0] + others.normal(-1, 0.5, self.users)
+        lure = 2 * self.is_buried + 0.6 * self.is_bait
+        self.chances = special.expit(-1.8 + keenness + quality + taste + whims + lure)
         """Users × items: the true chance of watching an item that is shown first."""
-        self.like_chances = special.expit(quality + taste - 0.5)
+        self.like_chances = special.expit(quality + taste - 0.5 + generosity - 4 * self.is_bait)
         """Users × items: the true chance of liking an item that was watched."""
         fame = rng.normal(0, 0.5, self.items)
         self.logger_scores = quality + fame + 0.5 * taste + whims - 10 * self.is_buried
@@ -60,19 +71,22 @@ class World:
         """The item table."""
         ids = np.arange(self.items)
         titles = [f"Film {item}" for item in ids]
-        return pd.DataFrame(
-            {"item_id": ids, "title": titles, "genres": np.take(GENRES, self.genre)}
-        )
+        genres = np.char.add(np.take(GENRES, self.genre), np.where(self.is_bait, "|Shock", ""))
+        return pd.DataFrame({"item_id": ids, "title": titles, "genres": genres})
 
     @cached_property
     def log(self) -> pd.DataFrame:
         """The impressions, each with its session, position, propensity, and what the user did."""
         rng, everyone = np.random.default_rng([self.seed, 1]), np.arange(self.users)
         is_new, found = np.ones((self.users, self.items), bool), []
+        odds = self.visit_odds
         for session in range(self.sessions):
             time = START + session * DAY + rng.integers(DAY, size=self.users)
             scores = self.logger_scores + rng.gumbel(0, 0.3, is_new.shape)
             allowed, stays, skips = is_new.copy(), np.ones(self.users, bool), np.zeros(self.users)
+            if self.return_effect is not None:
+                stays = rng.random(self.users) < special.expit(odds)
+            comes, watches, likes = stays.copy(), np.zeros(self.users), np.zeros(self.users)
             for position in range(self.length):
                 best, drawn = (
                     np.where(allowed, each, -np.inf).argmax(axis=1)
@@ -86,10 +100,16 @@ class World:
                 place = {"timestamp": time, "session_id": session, "position": position + 1}
                 found.append(rows.assign(**place, propensity=propensity)[stays])
                 watched = rows["watched"].to_numpy() == 1
+                watches, likes = (
+                    watches + (watched & stays),
+                    likes + rows["liked"].to_numpy() * stays,
+                )
                 allowed[everyone, item] = False
                 is_new[everyone, item] &= ~(watched & stays)
                 skips = np.where(watched, 0, skips + 1)
                 stays &= rng.random(self.users) >= self.exit_chance(skips)
+            liking = (likes - watches / 2) / np.maximum(watches, 1)
+            odds = np.where(comes, self.visit_odds + (self.return_effect or 0) * liking, odds)
         return pd.concat(found).sort_values(["timestamp", "user_id", "position"], ignore_index=True)
 
     def answer(self, pairs: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
@@ -109,6 +129,7 @@ class World:
         """Write impressions.csv and items.csv, and the lists of two rankers.
 
         production.csv holds the logger's, and candidate.csv those of one that favours the buried genre.
+        With clickbait, clickbait.csv is the logger with the bait first, and honest.csv has it last.
         """
         tables = {
             "impressions": self.log,
@@ -116,6 +137,10 @@ class World:
             "production": self.rankings(self.logger_scores),
             "candidate": self.rankings(self.logger_scores + 12 * self.is_buried),
         }
+        for name, sign in {"clickbait": 1, "honest": -1}.items() if self.clickbait else ():
+            tables[name] = self.rankings(
+                self.logger_scores + sign * 5 * self.is_bait, self.items // 4
+            )
         if taken := [name for name in tables if (Path(folder) / f"{name}.csv").exists()]:
             raise DataError(f"{folder} already has {taken[0]}.csv. Name another folder.")
         Path(folder).mkdir(parents=True, exist_ok=True)

@@ -18,6 +18,7 @@ MOST_LEVELS, BINS = 24, 8
 """A context column keeps its commonest values or, if it holds many numbers, is cut into bins."""
 MOST_TIES = 0.1
 """With more of a session's rows at one time and position, their order is unknown."""
+PAUSE_DAYS, SHORTEST_USUAL_SESSION = 0.5 / 24, 4
 RESPONSE_SECONDS = 3600
 """A response that is logged as an event of its own belongs to an impression at most this long before."""
 
@@ -69,7 +70,9 @@ class Impressions:
         return [getattr(self, field.name) for field in fields(self)]
 
 
-def impressions_of(parts: Sequence[Events], context: Sequence[str]) -> list[Impressions]:
+def impressions_of(
+    parts: Sequence[Events], context: Sequence[str], day_length: float
+) -> list[Impressions]:
     """The impressions among each part's events, in an order that the file's does not change.
 
     The first part sets how positions and the `context` columns are numbered.
@@ -79,7 +82,7 @@ def impressions_of(parts: Sequence[Events], context: Sequence[str]) -> list[Impr
         _impressions(
             part, session, first, [_codes(_column(part, c), _column(parts[0], c)) for c in context]
         )
-        for part, session in zip(parts, _sessions(parts), strict=True)
+        for part, session in zip(parts, _sessions(parts, day_length), strict=True)
     ]
 
 
@@ -134,9 +137,29 @@ def _course(
     return page, depth, skips, is_last
 
 
-def _sessions(parts: Sequence[Events]) -> list[np.ndarray]:
+def _sessions(parts: Sequence[Events], day_length: float) -> list[np.ndarray]:
     """Each event's session as a number. Sessions that the split has cut say nothing of their end."""
-    sizes = [len(part) for part in parts]
+    is_named = any("session_id" in part.table for part in parts)
+    numbers = _named_sessions(parts) if is_named else _sessions_from_times(parts, day_length)
+    found = np.split(numbers, np.cumsum([len(part) for part in parts])[:-1])
+    holders = sum(np.bincount(each + 1, minlength=numbers.max(initial=0) + 2) > 0 for each in found)
+    return [np.where(np.asarray(holders)[each + 1] > 1, -1, each) for each in found]
+
+
+def _sessions_from_times(parts: Sequence[Events], day_length: float) -> np.ndarray:
+    """A session ends with a pause. Very short ones mean that the log is a sample of what was shown."""
+    user = np.concatenate([part.user for part in parts])
+    time = np.concatenate([part.numbers("timestamp") for part in parts]) / day_length
+    order, numbers = np.lexsort((time, user)), np.full(len(user), -1, np.int32)
+    goes_on = (np.diff(user[order], prepend=-1) == 0) & (
+        np.diff(time[order], prepend=0) <= PAUSE_DAYS
+    )
+    if len(user) >= SHORTEST_USUAL_SESSION * (~goes_on).sum():
+        numbers[order] = np.cumsum(~goes_on)
+    return numbers
+
+
+def _named_sessions(parts: Sequence[Events]) -> np.ndarray:
     ids = [_column(part, "session_id").astype("category").cat for part in parts]
     names = pd.Index(np.concatenate([each.categories.astype("str") for each in ids])).unique()
     named = [
@@ -147,9 +170,7 @@ def _sessions(parts: Sequence[Events]) -> list[np.ndarray]:
     numbers = np.full(len(name), -1, np.int32)
     keys = user[name >= 0].astype(np.int64) * len(names) + name[name >= 0]
     numbers[name >= 0] = pd.factorize(keys, sort=True)[0]
-    found = np.split(numbers, np.cumsum(sizes)[:-1])
-    holders = sum(np.bincount(each + 1, minlength=numbers.max(initial=0) + 2) > 0 for each in found)
-    return [np.where(np.asarray(holders)[each + 1] > 1, -1, each) for each in found]
+    return numbers
 
 
 def _column(events: Events, name: str) -> pd.Series:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from recsandbox.data import datasets, random_sample, ratings
+from recsandbox.data.dates import Dates, date_columns
 from recsandbox.data.events import Events
 from recsandbox.data.impressions import Impressions, impressions_of
 from recsandbox.data.readers.cleaning import build_events, sample_events
@@ -53,7 +54,7 @@ def load(settings: DataSettings, seed: int = 0) -> Split:
         test, rated.find(test.user, test.item) >= 0, "of test that calibrate the agents", notes
     )
     has_skips = reading.kind == "impressions" and method != "paper"
-    *shown, sampled = _impressions(events, has_skips, sample, settings.context)
+    *shown, sampled = _impressions(events, has_skips, sample, settings.context, train.day_length)
     if 0.1 <= (blank := np.isnan(shown[0].propensity).sum() / max(len(shown[0]), 1)) < 1:
         notes.append(f"{blank:.0%} of train's propensities are blank, so none is used.")
     users = None
@@ -62,23 +63,31 @@ def load(settings: DataSettings, seed: int = 0) -> Split:
             _existing(settings.users, "data.users"), "user_id", (), _columns(settings)
         )
         users = describe_users(train.user_ids, table, notes)
+    dates = Dates.unknown(*train.shape)
+    if method != "paper":
+        columns = date_columns(train.catalogue.table, _columns(settings))
+        dates = Dates.of(history + events, train.day_length, columns, settings.date_format)
     return Split(
         train, valid, test, by_time, shares, scale, rated, test_is_random, method,
-        reading, shown, sampled, users, notes,
+        reading, shown, sampled, dates, users, notes,
     )  # fmt: skip
 
 
 def _impressions(
-    parts: list[Events], has_skips: bool, sample: Events | None, context: list[str]
+    parts: list[Events],
+    has_skips: bool,
+    sample: Events | None,
+    context: list[str],
+    day_length: float,
 ) -> list[Impressions]:
     """The impressions of train, valid, test and the random sample."""
     sampled = random_sample.with_skips(sample, parts[0])
     if not has_skips:
-        shown = impressions_of([sampled], context)
+        shown = impressions_of([sampled], context, day_length)
         shown = [shown[0].take(np.arange(0))] * 3 + shown
     else:  # what the agents learn from must not testify too
         test = parts[2].take(~np.isin(parts[2].pairs, sampled.pairs)) if len(sampled) else parts[2]
-        shown = impressions_of([*parts[:2], test, sampled], context)
+        shown = impressions_of([*parts[:2], test, sampled], context, day_length)
     shown[3].random[:] = shown[3].sampled[:] = True
     return shown
 
@@ -135,8 +144,11 @@ def _unused(tables: RawTables, settings: DataSettings, notes: list[str]) -> list
                 f"data.context: '{name}' is no spare column of {first.attrs['name']}. {hint}"
             )
     context = set(map(plain, settings.context))
+    dated = {} if tables.items is None else date_columns(tables.items, _columns(settings))
+    notes += [f"Items are {role.replace('_', ' ')} '{column}'." for role, column in dated.items()]
     for table in tables.all:
-        if unused := [column for column in table.attrs["unused"] if plain(column) not in context]:
+        used = set(map(plain, dated.values())) if table is tables.items else context
+        if unused := [column for column in table.attrs["unused"] if plain(column) not in used]:
             notes.append(f"Not used from {table.attrs['name']}: {', '.join(map(repr, unused))}.")
     named = {
         Path(t).name

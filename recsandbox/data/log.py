@@ -34,6 +34,10 @@ class Log:
     """Higher ratings count as liked. None if the data says nothing of liking."""
     sources: tuple[Events, ...] = ()
     """The events that its pairs come from, if those say more than the pairs do."""
+    repeats: bool = False
+    """Whether people choose the same item again, so that what they have consumed may be shown."""
+    day_length: float = np.nan
+    """How many units of `time` make a day, or NaN if that is unknown."""
 
     def __len__(self) -> int:
         return len(self.user)
@@ -119,6 +123,11 @@ class Log:
         """Whether every row has a time."""
         return len(self) > 0 and not np.isnan(self.time).any()
 
+    @property
+    def consumed(self) -> Self:
+        """What pages leave out for these rows' sake: all of them or, where people repeat, none."""
+        return self.take(np.arange(0)) if self.repeats else self
+
     def rows_of(self, user: int) -> slice:
         """The positions of one user's rows."""
         return slice(self.starts[user], self.starts[user + 1])
@@ -179,6 +188,13 @@ class Log:
         """This log with more rows, dated after all that it has."""
         return self.concat(user, item, rating, np.full(len(user), self.time.max() + 1))
 
+    def followed_by(self, events: Events) -> Self:
+        """This log with later events. Where a pair repeats, its last watch stands."""
+        rows = np.flatnonzero(events.watched)[::-1]
+        rating, time = (events.numbers(name)[rows] for name in (events.liking_column, "timestamp"))
+        later = self.take(np.arange(0)).concat(events.user[rows], events.item[rows], rating, time)
+        return replace(later.concat(*self._columns), sources=(*self.sources, events))
+
     def __add__(self, other: "Log") -> Self:
         return replace(self.concat(*other._columns), sources=self.sources + other.sources)
 
@@ -215,7 +231,9 @@ class Log:
         """A hash of its contents."""
         ids = draws.id_keys(self.user_ids), self.catalogue.digest
         sources = (source.digest for source in self.sources)
-        return digest(*self._columns, *ids, self.precedes_held_out, *sources)
+        return digest(
+            *self._columns, *ids, self.precedes_held_out, self.repeats, self.day_length, *sources
+        )
 
 
 def _in_time_order(rows: pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from recsandbox.support.settings import Settings
 Column = Literal[
     "user_id", "item_id", "rating", "timestamp", "watched", "liked", "event", "session_id",
     "position", "value", "propensity", "random", "title", "genres", "description", "year",
+    "available_from", "available_until",
 ]  # fmt: skip
 Share = Annotated[float, Field(ge=0, lt=1)]
 TABLES = ("path", "items", "history", "users")
@@ -40,6 +41,11 @@ class DataSettings(Settings):
     """The ratings that mean "not rated", such as 0."""
     date_format: str | None = None
     """A `strptime` format, for dates that could be read in two ways."""
+    time_unit: Literal["days", "hours", "seconds", "milliseconds"] | None = None
+    """What the times count, if they are small numbers and not dates."""
+    repeats: bool | None = None
+    """Whether what a user has consumed may be shown again. By default it may if over a fifth of
+    train's watches repeat one of an earlier day."""
     split: Method | None = None
     """`time`, `global`, `last`, `random` or `paper`; see [Splits](data.md#splits). For data that
     is already split, this says how it was cut."""

@@ -1,16 +1,20 @@
 """Cutting each user's history into what the platform, the agents and nobody may see."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
+from recsandbox.data.calendar import Calendar
+from recsandbox.data.dates import Dates
+from recsandbox.data.history import History
 from recsandbox.data.impressions import Impressions
 from recsandbox.data.log import Log
 from recsandbox.data.scale import Scale
+from recsandbox.data.values import item_values
 from recsandbox.support.storage import digest
 
 Knows = Literal["train", "train+valid"]
@@ -22,7 +26,7 @@ class Knowledge:
     """All that agents may learn from. It holds no row of `test`."""
 
     log: Log
-    """The past: what each user has consumed. Pages leave it out."""
+    """The past: what each user has watched."""
     train: Log
     """The part of it that recommenders are trained on."""
     scale: Scale | None
@@ -35,6 +39,29 @@ class Knowledge:
     """What was shown in the past. A choice log has none."""
     sampled: Impressions
     """The impressions of `data.random_sample`, if it has skips."""
+    calendar: Calendar
+    method: str
+    """How the log was split, as in `Split`."""
+
+    @cached_property
+    def consumed(self) -> Log:
+        """What pages leave out."""
+        return self.log.consumed
+
+    @cached_property
+    def history(self) -> History:
+        """The past, in order."""
+        return History.of(self.log)
+
+    @cached_property
+    def latest(self) -> np.ndarray:
+        """A row of each user's last watches, latest first."""
+        return self.history.latest()
+
+    @cached_property
+    def values(self) -> np.ndarray | None:
+        """What a watch of each item is worth, or None if the data has no values."""
+        return item_values(self.log)
 
 
 @dataclass
@@ -75,6 +102,7 @@ class Split:
     """The impressions of train, valid and test. A choice log has none."""
     sampled: Impressions
     """The impressions of `data.random_sample`, if it has skips."""
+    dates: Dates
     users: pd.DataFrame | None = None
     """The table in `data.users`, by user id. No agent or recommender sees it."""
     notes: list[str] = field(default_factory=list)
@@ -82,20 +110,21 @@ class Split:
 
     def knowledge(self, knows: Knows) -> Knowledge:
         """What agents may learn from, under this value of `agents.knows`."""
+        return self._knowledge[knows]
+
+    @cached_property
+    def _knowledge(self) -> dict[Knows, Knowledge]:
+        return {knows: self._known(knows) for knows in get_args(Knows)}
+
+    def _known(self, knows: Knows) -> Knowledge:
         log, share = (
             (self.train, self.shares[0]) if knows == "train" else (self.past, 1 - self.shares[2])
         )
         shown = self.shown[0] if knows == "train" else self.shown[0] + self.shown[1]
         return Knowledge(
-            log,
-            self.train,
-            self.scale,
-            self.by_time,
-            share,
-            self.random_sample,
-            shown,
-            self.sampled,
-        )
+            log, self.train, self.scale, self.by_time, share, self.random_sample, shown, self.sampled,
+            Calendar(log, shown, self.dates), self.method,
+        )  # fmt: skip
 
     def future(self, knows: Knows) -> Log:
         """The rows that neither the agents nor the recommenders have seen."""
@@ -107,8 +136,12 @@ class Split:
 
     @cached_property
     def past(self) -> Log:
-        """Train and valid together."""
-        return self.train + self.valid
+        """Train and valid together. A pair that is in both has its later row."""
+        return replace(
+            self.valid + self.train,
+            sources=self.train.sources + self.valid.sources,
+            precedes_held_out=self.train.precedes_held_out,
+        )
 
     @cached_property
     def held_out(self) -> Log:

@@ -1,1 +1,1 @@
-"""The Mesa browsing model, the Gymnasium view of it, conversation and rewards."""
+"""The Mesa model and its days, the Gymnasium view of it, conversation and rewards."""

@@ -4,7 +4,6 @@ from typing import Any
 
 import mesa
 
-from recsandbox.environments.recorder import BROWSING
 from recsandbox.environments.session import Sessions
 
 
@@ -26,13 +25,18 @@ class UserAgent(mesa.Agent):
         return self.sessions.brain.mind.knowledge.log.user_ids[self.sessions.users[self.row]]
 
     @property
-    def browsing(self) -> bool:
-        """Whether its session is still going on."""
-        return bool(self.sessions.ended[self.row] == BROWSING)
+    def visits(self) -> int:
+        """How many sessions it has had."""
+        return int(self.sessions.round[self.row])
+
+    @property
+    def last_day(self) -> int:
+        """The day of its last session, or 0."""
+        return int(self.sessions.day[self.row])
 
     @property
     def pages(self) -> int:
-        """The pages that it has seen in this session."""
+        """The pages that it has seen in its last session."""
         return int(self.sessions.pages[self.row])
 
     @property

@@ -1,30 +1,84 @@
-"""The Mesa model: each step shows every active agent one page."""
+"""The Mesa model, whose step is a day."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import Any
 
 import mesa
 import numpy as np
 import pandas as pd
 
-from recsandbox.environments import recorder
+from recsandbox.environments import checkpoint, recorder
+from recsandbox.environments.browsing import Browsing
+from recsandbox.environments.checkpoint import Checkpoints
+from recsandbox.environments.job import Job
 from recsandbox.environments.mesa_agent import UserAgent
-from recsandbox.environments.recorder import EXHAUSTED, FAILED, Columns
+from recsandbox.environments.platform import Platform, day_of
+from recsandbox.environments.recorder import FAILED, Tables
+from recsandbox.environments.schedule import Schedule
 from recsandbox.environments.session import Sessions
-from recsandbox.recommenders.policy import Policy, Request, Slate
 
-Hook = Callable[["BrowsingModel"], None]
-"""Called whenever agents are between pages, and before their first."""
+Each = Callable[[Callable[[range], None], list[range]], Iterable[Any]]
+"""Calls a function for each shard, as `map` does."""
 
 
-class BrowsingModel(mesa.Model):
-    """A shard of agents who browse `policy`, round after round. `history` holds what happened."""
+class Simulation(mesa.Model):
+    """One recommender's world. Each step is a day, on which the agents that visit browse shard by shard.
 
-    def __init__(self, sessions: Sessions, policy: Policy, hook: Hook | None = None) -> None:
-        super().__init__(rng=sessions.brain.mind.seed)
-        self.sessions, self.policy, self.hook = sessions, policy, hook or (lambda _: None)
-        self.history: dict[str, list[Columns]] = {name: [] for name in recorder.TABLES}
-        self._watched_before = np.empty((len(sessions.rows), 0), np.int32)
+    A subclass may override `available`, `visitors` and `step`. A resumed run steps through its
+    stored days too, without asking any brain or recommender.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        platform: Platform,
+        shards: list[range],
+        checkpoints: Checkpoints,
+        each: Each = map,
+    ) -> None:
+        super().__init__(rng=job.brain.mind.seed)
+        self.job, self.platform, self.shards, self.checkpoints = job, platform, shards, checkpoints
+        self.day, self.log = 0, platform.known.train
+        self._each, self._schedules = each, dict[range, Schedule]()
+        days = range(1, job.days + 1)
+        unfinished = next(
+            (d for d in days if not all(checkpoints.holds(d, s) for s in shards)), job.days
+        )
+        self._first_training = max((day for day in job.retrainings if day <= unfinished), default=1)
+        """A resume needs no policy from before this day."""
+
+    def available(self) -> np.ndarray:
+        """Whether each row of `log.items` may be shown today."""
+        calendar = self.platform.known.calendar
+        return (
+            calendar.available(self.day) if self.job.timeline else np.ones(self.log.shape[1], bool)
+        )
+
+    def visitors(self, user_ids: pd.Index, due: np.ndarray) -> np.ndarray:
+        """Whether each of a shard's agents visits today. The return model has picked those that are `due`."""
+        return due
+
+    def step(self) -> None:
+        """Simulate the next day."""
+        self.day += 1
+        if self.day in self.job.retrainings:
+            if self.day >= self._first_training:
+                self.platform.retrain()
+            for schedule in self._schedules.values():
+                schedule.sessions.recent[:] = -1
+        available = np.asarray(self.available(), bool).reshape(self.log.shape[1])
+        self._available = None if available.all() else available
+        if self.day >= self._first_training:
+            self.platform.policy.start_day(day_of(self.platform.known, self.day, self._available))
+        for _ in self._each(self._visit, self.shards):
+            pass
+        self.running = self.day < self.job.days
+
+    def today(self, table: str) -> pd.DataFrame:
+        """The rows of `impressions`, `pages` or `sessions` from the last step, with row numbers."""
+        parts = (self.checkpoints.load(self.day, shard)[table].to_pandas() for shard in self.shards)
+        return pd.concat(parts, ignore_index=True)
 
     @property
     def agents(self) -> mesa.agent.AgentSet:
@@ -34,68 +88,50 @@ class BrowsingModel(mesa.Model):
 
     @cached_property
     def _handles(self) -> list[UserAgent]:
-        return [UserAgent(self, self.sessions, row) for row in self.sessions.rows.tolist()]
+        shards = (self._schedule(shard).sessions for shard in self.shards)
+        return [
+            UserAgent(self, sessions, row) for sessions in shards for row in sessions.rows.tolist()
+        ]
 
-    def step(self) -> None:
-        """Show one page, opening a round before it and closing one after it as needed."""
-        sessions = self.sessions
-        if not len(sessions.active):
-            self._start_round()
-            self.hook(self)
-        if len(rows := sessions.active):
-            self._serve(rows)
-            self.hook(self)
-        if not len(sessions.active):
-            self.history["sessions"].append(sessions.close(self._in_round))
-            more_rounds = sessions.round.max() < sessions.settings.rounds
-            self.running = bool(more_rounds and (sessions.ended != FAILED).any())
-
-    def _start_round(self) -> None:
-        sessions = self.sessions
-        watched = np.hstack([self._watched_before, np.where(sessions.watched, sessions.shown, -1)])
-        most = (watched >= 0).sum(axis=1).max()
-        self._watched_before = (
-            -np.sort(-watched, axis=1)[:, :most] if most else watched[:, :0].copy()
+    def _schedule(self, shard: range) -> Schedule:
+        if shard in self._schedules:
+            return self._schedules[shard]
+        job, agents = self.job, np.arange(shard.start, shard.stop)
+        users = job.population.users_of(agents)
+        schedule = Schedule(
+            Sessions(agents, users, job.brain, job.session, job.display, job.timeline), job.returns
         )
-        self._in_round = np.flatnonzero(sessions.ended != FAILED)
-        sessions.begin(self._in_round)
-        self.policy.start_round(int(sessions.round.max()))
-        if self.policy.capabilities.ranks_ahead:
-            self._ahead = self._ask(sessions.rows, self._watched_before, sessions.shown.shape[1])
+        if job.days > 1 or job.timeline:  # a single visit holds one shard at a time
+            self._schedules[shard] = schedule
+        return schedule
 
-    def _serve(self, rows: np.ndarray) -> None:
-        slate = self._next_page(rows)
-        filled = slate.items[:, 0] >= 0
-        self.sessions.ended[rows[~filled]] = EXHAUSTED
-        if filled.any():
-            slate = slate.take(filled)
-            page, reaction = self.sessions.show(rows[filled], slate.items)
-            shown = recorder.impressions(page, reaction, slate.propensity)
-            self.history["impressions"].append(shown)
-            self.history["pages"].append(recorder.pages(page, reaction, slate.words))
-            if self.policy.capabilities.learns and len(shown["item"]):
-                self.policy.observe(self._feedback(shown))
+    def _visit(self, shard: range) -> None:
+        day, is_stored = self.day, self.checkpoints.holds(self.day, shard)
+        if is_stored and self.job.days == 1:
+            return
+        schedule, policy = self._schedule(shard), self.platform.policy
+        if day >= self._first_training:
+            policy.start_round(day)
+        due = schedule.due(day)
+        if not is_stored:
+            self.checkpoints.store(day, shard, tables := self._browse(schedule, due))
+        elif len((tables := self.checkpoints.load(day, shard))["sessions"]):
+            told = policy if day >= self._first_training else None
+            visits = checkpoint.restore(schedule.sessions, day, tables, told)
+            schedule.after(visits["agent_id"] - shard.start, visits)
+        if self.job.retrainings and day < self.job.retrainings[-1]:
+            self.platform.record(day, shard, tables["impressions"], self.job.population)
 
-    def _next_page(self, rows: np.ndarray) -> Slate:
-        sessions, size = self.sessions, self.sessions.settings.page_size
-        if not self.policy.capabilities.ranks_ahead:
-            return self._ask(
-                rows, np.hstack([self._watched_before[rows], sessions.shown[rows]]), size
-            )
-        (items, propensity, _), start = (
-            self._ahead,
-            sessions.pages[rows[0]] * size,
-        )  # agents move in step
-        slots = slice(start, start + size)
-        return Slate(items[rows, slots], None if propensity is None else propensity[rows, slots])
-
-    def _ask(self, rows: np.ndarray, exclude: np.ndarray, k: int) -> Slate:
-        users, agents = self.sessions.users[rows], self.sessions.agent_ids[rows]
-        return self.policy.serve(Request(users, agents, exclude, k, self.sessions.consumed))
-
-    def _feedback(self, shown: Columns) -> pd.DataFrame:
-        """What a platform would log of a page, in the user's own ids."""
-        log = self.sessions.consumed
-        ids = {"user_id": log.user_ids[shown["user"]], "item_id": log.item_ids[shown["item"]]}
-        public = ("agent_id", "round", "page", "slot", "watched", "rating")
-        return pd.DataFrame(ids | {name: shown[name] for name in public})
+    def _browse(self, schedule: Schedule, due: np.ndarray) -> Tables:
+        sessions = schedule.sessions
+        comes = self.visitors(self.log.user_ids[sessions.users], due)
+        rows = np.flatnonzero(np.asarray(comes, bool) & (sessions.ended != FAILED))
+        browsing = Browsing(sessions, self.platform.policy, self._available)
+        if len(rows):
+            sessions.begin(rows, self.day)
+            browsing.run(self.job.hook)
+            schedule.after(rows, visits := sessions.close(rows))
+            if self.job.timeline:
+                visits["next_day"] = schedule.next_day[rows]
+            browsing.history["sessions"].append(visits)
+        return {name: recorder.table(parts) for name, parts in browsing.history.items()}

@@ -1,39 +1,87 @@
 """The platform's side of a feedback loop: logging what agents did, and retraining on it."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from recsandbox.agents.population import Population
+from recsandbox.data.events import Events
 from recsandbox.data.log import Log
-from recsandbox.recommenders.policy import Policy
-from recsandbox.recommenders.wrappers.base import PolicyWrapper
+from recsandbox.data.split import Knowledge
+from recsandbox.recommenders.policy import Day, Policy
+
+Keep = Callable[[pd.DataFrame], np.ndarray]
+"""Picks, from some rows of the impressions table, those that are logged as watched."""
+_LOGGED = [
+    "day",
+    "round",
+    "agent_id",
+    "user",
+    "page",
+    "slot",
+    "item",
+    "watched",
+    "examined",
+    "would_rate",
+]
+_SLOTS = 1 << 15
+"""More than a session has."""
 
 
-class Retrained(PolicyWrapper):
-    """A policy that `refit` makes again before each round, from `log` and the feedback that `keep` selects."""
+@dataclass(eq=False)
+class Platform:
+    """A recommender's `policy`, and the `log` that `refit` trains it on: train, and then the feedback."""
 
-    def __init__(
-        self, refit: Callable[[Log], Policy], log: Log, keep: Callable[[pd.DataFrame], np.ndarray]
-    ) -> None:
-        super().__init__(refit(log))
-        self.capabilities = self.capabilities._replace(learns=True, shares_learning=True)
-        self.refit, self.keep, self.grown = refit, keep, log
-        self.feedback: list[pd.DataFrame] = []
+    policy: Policy
+    known: Knowledge
+    refit: Callable[[Log], Policy] | None = None
+    keep: Keep | None = None
+    _feedback: dict[tuple[int, int], pd.DataFrame] = field(default_factory=dict)
 
-    def observe(self, feedback: pd.DataFrame) -> None:
-        """Log the feedback, and pass it on if the inner policy learns by itself too."""
-        self.feedback.append(feedback)
-        if self.inner.capabilities.learns:
-            self.inner.observe(feedback)
+    def record(self, day: int, shard: range, impressions: pa.Table, population: Population) -> None:
+        """Log a shard's impressions. Only a user's first agent counts, so that clones add no data."""
+        if self.refit and len(impressions):
+            rows = impressions.select(_LOGGED).to_pandas()
+            rows = rows[population.is_first(rows["agent_id"].to_numpy())]
+            rows["watched"] = self.keep(rows) if self.keep else rows["watched"]
+            has_skips = len(self.known.impressions) > 0
+            self._feedback[day, shard.start] = rows[
+                rows["watched"] | (rows["examined"] & has_skips)
+            ]
 
-    def start_round(self, number: int) -> None:
-        """Retrain on the last round's feedback."""
-        if self.feedback:
-            feedback, self.feedback = pd.concat(self.feedback, ignore_index=True), []
-            kept = feedback[self.keep(feedback)]
-            users = self.log.user_ids.get_indexer(kept["user_id"])
-            items = self.log.item_ids.get_indexer(kept["item_id"])
-            self.grown = self.grown.concat_latest(users, items, kept["rating"].to_numpy())
-            self.inner = self.refit(self.grown)
-        super().start_round(number)
+    @property
+    def log(self) -> Log:
+        """Train, and all that has been logged since."""
+        known, train = self.known, self.known.train
+        if not self._feedback:
+            return train
+        rows = pd.concat([self._feedback[key] for key in sorted(self._feedback)], ignore_index=True)
+        table = rows[["watched"]]
+        if train.has_times:
+            in_order = rows["day"] + (rows["page"] * 128 + rows["slot"]) / _SLOTS
+            table["timestamp"] = known.calendar.time_of(in_order.to_numpy())
+        if known.scale and known.scale.likes_only:
+            table["liked"] = rows["watched"] & (rows["would_rate"] > known.scale.liked_above)
+        elif known.scale:
+            table["rating"] = rows["would_rate"].where(rows["watched"])
+        if known.values is not None:
+            table["value"] = known.values[rows["item"]]
+        pairs = rows["user"].to_numpy(), rows["item"].to_numpy()
+        return train.followed_by(Events(train.user_ids, train.catalogue, *pairs, table))
+
+    def retrain(self) -> None:
+        """Replace the policy by one that is trained on `log`."""
+        assert self.refit
+        self.policy = self.refit(self.log)
+
+
+def day_of(known: Knowledge, number: int, available: np.ndarray | None = None) -> Day:
+    """What a recommender is told of a day, on which all items or the `available` ones may be shown."""
+    items = slice(None) if available is None else available
+    ids, calendar = known.log.item_ids[items], known.calendar
+    return Day(
+        number, float(calendar.time_of(number)), ids, pd.Series(calendar.ages(number, items), ids)
+    )

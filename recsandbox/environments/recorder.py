@@ -9,6 +9,7 @@ from recsandbox.agents.actions import AgentBatch, Page, Reaction
 from recsandbox.data.critique import Critique
 
 Columns = dict[str, np.ndarray]
+Tables = dict[str, pa.Table]
 
 TABLES = ("impressions", "pages", "sessions", "critiques")
 ENDINGS = ("left", "page_limit", "exhausted", "failed")
@@ -18,7 +19,12 @@ BROWSING = -1
 
 def whose(visitors: AgentBatch) -> Columns:
     """The columns that say whose each row is."""
-    return {"round": visitors.round, "agent_id": visitors.agent, "user": visitors.user}
+    return {
+        "day": visitors.day,
+        "round": visitors.round,
+        "agent_id": visitors.agent,
+        "user": visitors.user,
+    }
 
 
 def impressions(page: Page, reaction: Reaction, propensity: np.ndarray | None) -> Columns:
@@ -71,10 +77,13 @@ def _where(columns: Columns, kept: np.ndarray) -> Columns:
 
 
 def table(batches: Iterable[Columns]) -> pa.Table:
-    """Batches of columns as one Arrow table."""
+    """Batches of columns as one Arrow table, in an order that does not depend on where shards were cut."""
 
     def array(values: np.ndarray) -> pa.Array:
         return pa.array(values, pa.string() if values.dtype == object else None)
 
     parts = [pa.table({name: array(values) for name, values in batch.items()}) for batch in batches]
-    return pa.concat_tables(parts, promote_options="default") if parts else pa.table({})
+    whole = pa.concat_tables(parts, promote_options="default") if parts else pa.table({})
+    return (
+        whole.take(np.argsort(whole["agent_id"].to_numpy(), kind="stable")) if len(whole) else whole
+    )

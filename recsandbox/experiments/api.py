@@ -1,48 +1,54 @@
 """A config's agents and data, for work outside a run: learning in Gymnasium, and checking a model."""
 
+import tempfile
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import gymnasium
 
 from recsandbox.agents.population import Population, held_out_users
 from recsandbox.data.loading import load
 from recsandbox.data.settings import DataSettings
+from recsandbox.environments.gym.envs import BrowseEnv, BrowseVectorEnv
 from recsandbox.environments.gym.episodes import Episodes
+from recsandbox.environments.gym.interfaces import INTERFACES
+from recsandbox.environments.job import Job
 from recsandbox.environments.rewards.basic import Reward, reward_of
 from recsandbox.experiments.config.loading import Source, read_config
-from recsandbox.experiments.simulation.resources import RunResources
+from recsandbox.experiments.results.run_folder import RunFolder
+from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import study_of
 from recsandbox.recommenders import conformance
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import plugins
-from recsandbox.support.errors import ConfigError
-
-if TYPE_CHECKING:
-    from recsandbox.environments.gym.envs import BrowseEnv, BrowseVectorEnv
+from recsandbox.support.errors import ConfigError, suggest
 
 
-def make_env(config: Source | None = None, reward: str | Reward | None = None) -> "BrowseEnv":
-    """A Gymnasium environment over a config's data, agents and session; by default the sample's.
+def make_env(
+    config: Source | None = None, reward: str | Reward | None = None, action: str = "page"
+) -> BrowseEnv:
+    """A Gymnasium environment over a config's data, agents, session and timeline; by default the sample's.
 
-    `reward` is a name, a `Stack`, or a function of a `Page` and a `Reaction`.
+    `reward` is a name, a `Stack`, or a function of a `Page` and a `Reaction`. An `action` is a `page`
+    of items, a `vector` that items are ranked by, or `scores` for candidates.
     """
-    from gymnasium.envs.registration import EnvSpec
-
-    from recsandbox.environments.gym.envs import BrowseEnv
-
-    env = BrowseEnv(_episodes(1, config, reward))
-    env.spec = EnvSpec(
-        "recsandbox/Browse-v0", "recsandbox:make_env", kwargs={"config": config, "reward": reward}
+    env = BrowseEnv(_episodes(1, config, reward, action))
+    env.spec = replace(
+        gymnasium.spec("recsandbox/Browse-v0"),
+        kwargs={"config": config, "reward": reward, "action": action},
     )
     return env
 
 
 def make_vector_env(
-    num_envs: int, config: Source | None = None, reward: str | Reward | None = None
-) -> "BrowseVectorEnv":
+    num_envs: int,
+    config: Source | None = None,
+    reward: str | Reward | None = None,
+    action: str = "page",
+) -> BrowseVectorEnv:
     """As `make_env`, for `num_envs` agents in one batch, which is far faster."""
-    from recsandbox.environments.gym.envs import BrowseVectorEnv
-
-    return BrowseVectorEnv(_episodes(num_envs, config, reward))
+    return BrowseVectorEnv(_episodes(num_envs, config, reward, action))
 
 
 def check(target: Any, data: Any = "sample", **arguments: Any) -> None:
@@ -54,16 +60,28 @@ def check(target: Any, data: Any = "sample", **arguments: Any) -> None:
     conformance.check(spec, load(DataSettings.parse({"path": data}, "data")).train)
 
 
-def _episodes(count: int, source: Source | None, reward: str | Reward | None) -> Episodes:
-    config = read_config(source or {})
+def _episodes(
+    count: int, source: Source | None, reward: str | Reward | None, action: str
+) -> Episodes:
+    if action not in INTERFACES:
+        raise ConfigError(f"The action '{action}' is unknown. {suggest(action, INTERFACES)}")
+    config = read_config(source or {}, {"session.rounds": 1})
     study_of(config)  # refuses a misspelt section
-    resources = RunResources(config)
-    chosen = reward_of(reward, resources.context(config))
-    ids, agents, seed = resources.split(config).train.user_ids, config.agents, config.seed
-    held_out = held_out_users(ids, seed, agents.hold_out)
-    if held_out.all():
-        raise ConfigError("agents.hold_out leaves no user to train on. Lower it.")
-    users = Population.of(agents.count, ids, seed, ~held_out).users
-    return Episodes(
-        count, resources.brain(config), config.session, users, held_out.nonzero()[0], chosen
+    with tempfile.TemporaryDirectory() as scratch:
+        lab = Lab.open(config, RunFolder(Path(scratch)))
+        lab.resources.ledger = ":memory:"  # the environment outlives this folder
+        chosen, train, seed = reward_of(reward, lab.mind), lab.split.train, config.seed
+        held_out = held_out_users(train.user_ids, seed, config.agents.hold_out)
+        if held_out.all():
+            raise ConfigError("agents.hold_out leaves no user to train on. Lower it.")
+        agents = Population.of(config.agents.count, train.user_ids, seed, ~held_out)
+        returns = lab.returns.model if lab.returns else None
+    job = Job(
+        agents,
+        lab.resources.brain(config),
+        config.session,
+        timeline=config.timeline,
+        returns=returns,
     )
+    interface = INTERFACES[action](train, config.session, config.days, seed)
+    return Episodes(count, job, held_out.nonzero()[0], interface, chosen)

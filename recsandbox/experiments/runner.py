@@ -17,7 +17,7 @@ from recsandbox.experiments.results.result import Result
 from recsandbox.experiments.results.run_folder import INCOMPLETE, STOPPED, RunFolder
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.simulation.resources import RunResources
-from recsandbox.experiments.simulation.simulator import Simulator
+from recsandbox.experiments.simulation.simulator import Simulator, model_class
 from recsandbox.experiments.studies import Study, findings_of, study_of
 from recsandbox.experiments.studies.sweep import Sweep, cells
 from recsandbox.support import fingerprints, plugins, progress
@@ -82,7 +82,7 @@ def _inputs(config: Config, study: Study) -> dict[str, str]:
 def _users_code(config: Config) -> list[Any]:
     """The user's own brain, study, judges and models. Recommenders answer for themselves."""
     study = study_of(config)
-    kinds = brain_class(config.agents.brain), type(study)
+    kinds = brain_class(config.agents.brain), type(study), model_class(config.timeline)
     classes = [kind for kind in kinds if not plugins.is_ours(kind)]
     objects = [
         part
@@ -94,7 +94,13 @@ def _users_code(config: Config) -> list[Any]:
 
 def _fingerprint(config: Config) -> str:
     """Of all but the recommenders. What is passed as an object is never taken as unchanged."""
-    parts = config.study, config.agents.brain, config.agents.embeddings, config.llm.model
+    parts = (
+        config.study,
+        config.agents.brain,
+        config.agents.embeddings,
+        config.llm.model,
+        config.timeline and config.timeline.model,
+    )
     if not all(isinstance(part, str | None) for part in parts):
         return fingerprints.of_object()
     own = [fingerprints.of_plugin(part, config.model_extra) for part in _users_code(config)]
@@ -121,6 +127,8 @@ def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
             )
         if lab.simulator.trials:
             lab.tables.update(behaviour.tables(lab))
+        if timed := [trial for trial in lab.simulator.trials if trial.config.timeline]:
+            lab.tables["days"] = writer.days_table(timed)
         with lab.stage("Writing the tables"):
             writer.publish_trials(lab.simulator.trials, folder.path)
             tables = {"metrics": writer.metrics_table(lab.simulator.trials)} | lab.tables

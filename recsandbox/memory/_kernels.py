@@ -80,9 +80,13 @@ def write(
                 fields[row, place, ITEM], fields[row, place, WATCHED] = item, seen
                 fields[row, place, RATING] = ratings[at, slot] if seen else np.nan
         if emotional:
-            # Strong feelings, good or bad, are remembered best.
+            # Strong feelings, good or bad, are remembered best. They are rounded as the tables have them.
             place = _new_record(
-                records, row, EMOTION, 0.5 + abs(emotions[at, 0] - 0.5), next_id + at
+                records,
+                row,
+                EMOTION,
+                0.5 + abs(float(np.float32(emotions[at, 0])) - 0.5),
+                next_id + at,
             )
             for feeling in range(3):
                 fields[row, place, SATISFACTION + feeling] = emotions[at, feeling]

@@ -7,6 +7,7 @@ import faiss
 import numpy as np
 from scipy import sparse
 
+from recsandbox.data import history
 from recsandbox.memory import _kernels, records
 from recsandbox.memory.records import EMOTION, FACT, REFLECTION, Records, Retention
 
@@ -42,6 +43,8 @@ class Memory:
             ids=np.zeros((agents, capacity), np.int64),
             fields=np.zeros((agents, capacity, records.FIELDS), np.float32),
         )
+        self.watches = np.full((agents, history.RECENT), -1, np.int32)
+        """Each agent's last watches, latest first: its user's real ones, and then its own."""
         self.words: dict[tuple[int, ...], str] = {}
         """An agent's own words for a record, by row, kind, round and page."""
 
@@ -71,6 +74,8 @@ class Memory:
         vectors = _kernels.write(
             self.records, self.item_vectors, rows, *page, *kinds, self.index.ntotal
         )
+        if self.factual:
+            history.push(self.watches, rows, items, watched)
         if self.emotional:
             self._add(vectors)
         self._keep_words(rows, EMOTION, words)

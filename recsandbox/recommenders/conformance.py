@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.data.log import Log
-from recsandbox.recommenders.policy import Policy, Request
+from recsandbox.recommenders.policy import Day, Policy, Request
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.recommenders.validation import recommender_error
 from recsandbox.support import progress
@@ -44,10 +44,12 @@ def unlisted_note(name: str, users: np.ndarray, log: Log) -> str:
 
 def _browse(policy: Policy, users: np.ndarray) -> np.ndarray:
     shown = np.empty((len(users), 0), np.int32)
+    ids = policy.log.item_ids
+    policy.start_day(Day(1, policy.log.time.max(), ids, pd.Series(np.nan, ids)))
     policy.start_round(1)
     for page in range(1, PAGES + 1):
         items = policy.serve(
-            Request(users, users.astype(np.int64), shown, PAGE_SIZE, policy.log)
+            Request(users, users.astype(np.int64), shown, PAGE_SIZE, policy.log.consumed)
         ).items
         shown = np.hstack([shown, items])
         rows, slots = np.nonzero(items >= 0)
@@ -56,6 +58,7 @@ def _browse(policy: Policy, users: np.ndarray) -> np.ndarray:
                 "user_id": policy.log.user_ids[users[rows]],
                 "item_id": policy.log.item_ids[items[rows, slots]],
                 "agent_id": users[rows],
+                "day": 1,
                 "round": 1,
                 "page": page,
                 "slot": slots + 1,

@@ -13,6 +13,33 @@ NO_AGENT = -1
 """The agent id of a request that is not part of a session, such as offline scoring."""
 
 
+class Day(NamedTuple):
+    """What a recommender's `start_day` is told."""
+
+    number: int
+    """From 1."""
+    time: float
+    """When the day begins, in the unit of the log's timestamps; NaN if it has none."""
+    available: pd.Index
+    """The ids of the items that may be shown."""
+    ages: pd.Series
+    """For each of those ids, the days since the item arrived, or NaN."""
+
+
+class Progress(NamedTuple):
+    """How far each of a batch of agents has come."""
+
+    day: np.ndarray
+    page: np.ndarray
+    """The number of pages that it has seen in this session."""
+    recent: np.ndarray
+    """The items that it has watched since the recommender was trained, latest first, then -1."""
+    shown: np.ndarray
+    watched: np.ndarray
+    ratings: np.ndarray
+    """Its last page's items, whether it watched each, and its rating or 0."""
+
+
 class Request(NamedTuple):
     """A batch of agents, with their users' rows, who each want `k` items."""
 
@@ -22,27 +49,41 @@ class Request(NamedTuple):
     """A row of items for each agent, padded with -1. Those in `consumed` are left out too."""
     k: int
     consumed: Log
-    """Every user's past. It may hold more than the recommender was trained on."""
+    """What each user is never to be shown. It may hold more than the recommender was trained on."""
     may_run_out: bool = False
     """Whether a list with fewer than `k` items is acceptable."""
+    available: np.ndarray | None = None
+    """Whether each item may be shown today. By default all may."""
+    progress: Progress | None = None
+    """For a policy that `follows`, in a session."""
 
     @classmethod
-    def outside_sessions(cls, users: np.ndarray, k: int, consumed: Log) -> "Request":
-        """A request for these users' top `k`, on behalf of no agent."""
-        return cls(
-            users, np.full(len(users), NO_AGENT), np.empty((len(users), 0), np.int32), k, consumed
-        )
+    def outside_sessions(cls, users: np.ndarray, k: int, past: Log) -> "Request":
+        """A request for the top `k` of users with this `past`, on behalf of no agent."""
+        nothing = np.empty((len(users), 0), np.int32)
+        return cls(users, np.full(len(users), NO_AGENT), nothing, k, past.consumed)
 
     def take(self, which: slice | np.ndarray) -> "Request":
         """The same request for some of its agents."""
         users, agents, exclude = self.users[which], self.agents[which], self.exclude[which]
-        return self._replace(users=users, agents=agents, exclude=exclude)
+        progress = self.progress and Progress(*(column[which] for column in self.progress))
+        return self._replace(users=users, agents=agents, exclude=exclude, progress=progress)
+
+    def bars(self, items: np.ndarray) -> np.ndarray:
+        """Whether each of a row of items for each agent is consumed or unavailable."""
+        barred = self.consumed.find(self.users[:, None], items) >= 0
+        return barred if self.available is None else barred | ~self.available[items]
 
     @property
     def allowed_counts(self) -> np.ndarray:
         """How many items each agent may be shown."""
-        past = self.consumed
-        return past.shape[1] - past.activity[self.users] - (self.exclude >= 0).sum(axis=1)
+        past, is_listed = self.consumed, self.exclude >= 0
+        if self.available is None:
+            return past.shape[1] - past.activity[self.users] - is_listed.sum(axis=1)
+        consumed = (past.matrix[self.users] @ self.available).astype(int)
+        return (
+            self.available.sum() - consumed - (is_listed & self.available[self.exclude]).sum(axis=1)
+        )
 
 
 class Slate(NamedTuple):
@@ -65,6 +106,8 @@ class Capabilities(NamedTuple):
 
     ranks_ahead: bool = False
     """A whole session can be ranked at its start."""
+    follows: bool = False
+    """It is to be told each agent's `Progress`. If it ranks ahead, it does so again after a watch."""
     learns: bool = False
     """It is to be told what agents did with each page."""
     shares_learning: bool = False
@@ -87,8 +130,12 @@ class Policy(Protocol):
     def serve(self, request: Request) -> Slate:
         """A page for each agent of the request."""
 
+    def start_day(self, day: Day) -> None:
+        """Called before each day."""
+        return
+
     def start_round(self, number: int) -> None:
-        """Called before each round, counted from 1."""
+        """Called with the day's number before each shard's sessions."""
         return
 
     def observe(self, feedback: pd.DataFrame) -> None:

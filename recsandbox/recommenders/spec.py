@@ -14,6 +14,7 @@ from recsandbox.recommenders.adapters import python
 from recsandbox.recommenders.adapters.base import ModelPolicy
 from recsandbox.recommenders.adapters.conversational import ConversationalPolicy
 from recsandbox.recommenders.adapters.lists import ListPolicy
+from recsandbox.recommenders.adapters.native import RequestPolicy
 from recsandbox.recommenders.adapters.scores import ScoringPolicy
 from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.validation import calling, recommender_error
@@ -28,12 +29,14 @@ from recsandbox.support.settings import Settings
 BUILT_IN = {
     "random": "recsandbox.recommenders.models.baselines:Random",
     "popular": "recsandbox.recommenders.models.baselines:Popular",
+    "buy_again": "recsandbox.recommenders.models.baselines:BuyAgain",
     "mf": "recsandbox.recommenders.models.bpr:MF",
     "als": "recsandbox.recommenders.models.als:ALS",
     "multvae": "recsandbox.recommenders.models.multvae:MultVAE",
     "lightgcn": "recsandbox.recommenders.models.bpr:LightGCN",
     "itemknn": "recsandbox.recommenders.models.item_knn:ItemKNN",
     "adaptive": "recsandbox.recommenders.models.online_als:Adaptive",
+    "sequential": "recsandbox.recommenders.models.sequential:Sequential",
     "llm": "recsandbox.recommenders.models.llm_rag:RetrievalAugmented",
     "http": "recsandbox.recommenders.adapters.http:Service",
     "rankings": "recsandbox.recommenders.adapters.precomputed:Rankings",
@@ -43,6 +46,7 @@ ADAPTERS: dict[str, type[ModelPolicy]] = {
     "score": ScoringPolicy,
     "recommend_many": ListPolicy,
     "recommend": ListPolicy,
+    "answer_request": RequestPolicy,
 }
 """The adapter for each method that a model may have. The first that it has is used."""
 
@@ -116,6 +120,16 @@ class RecommenderSpec(Settings):
     def listens(self) -> bool:
         """Whether it takes critiques, by itself or through `listen`."""
         return self.listen is not None or self.converses
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether a longer log may change it."""
+        if self.use == "http":
+            return bool(self.arguments.get("send_train"))
+        target = self.target
+        return self.use not in ("random", "rankings") and (
+            self._is_factory(target) or hasattr(target, "fit")
+        )
 
     @property
     def sees_only_train(self) -> bool:

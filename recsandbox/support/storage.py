@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
 import platformdirs
@@ -97,6 +97,7 @@ def unpacked(name: str, kind: Any, arrays: Arrays) -> Any:
     """The named tuple of this `kind` that was `packed` under `name`, or None if none was."""
     if name in arrays or not any(key.startswith(f"{name}.") for key in arrays):
         return arrays.get(name)
+    kind = (*get_args(kind), kind)[0]  # `Kind | None` stands for `Kind`
     fields = get_type_hints(kind).items()
     return kind(*(unpacked(f"{name}.{field}", inner, arrays) for field, inner in fields))
 

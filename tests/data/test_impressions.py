@@ -113,3 +113,10 @@ def test_the_shares_hold_when_each_user_has_few_impressions():
     assert [len(part) / 3000 for part in split_of(log).shown] == pytest.approx(
         [0.6, 0.2, 0.2], abs=0.02
     )
+
+
+def test_sessions_are_cut_from_times_unless_the_log_is_a_thin_sample(planted):
+    named, unnamed = planted.log, planted.log.drop(columns="session_id")
+    ours, theirs = (split_of(log).shown[0] for log in (unnamed, named))
+    assert ours.ends_session.sum() == pytest.approx(theirs.ends_session.sum(), rel=0.01)
+    assert not split_of(unnamed.sample(frac=0.2, random_state=0)).shown[0].ends_session.any()

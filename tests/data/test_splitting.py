@@ -49,9 +49,11 @@ def test_a_global_split_has_no_future_in_train_and_keeps_new_users_and_items():
     assert split.shares == (0.6, 0.2, 0.2)
 
 
-def test_last_holds_out_each_users_last_two_events():
+def test_last_holds_out_each_users_last_event_and_if_asked_the_one_before():
+    usual = split_of(ROWS, split="last")
+    assert (len(usual.valid), len(usual.test)) == (0, 40)
     split, latest = (
-        split_of(ROWS, split="last"),
+        split_of(ROWS, split="last", shares=[0.6, 0.2, 0.2]),
         ROWS.sort_values("timestamp").groupby("user_id").timestamp,
     )
     for part, place in ((split.test, -1), (split.valid, -2)):

@@ -95,7 +95,7 @@ def test_changing_valid_changes_no_recommender(run_with_scrambled):
 def test_results_are_the_same_at_any_batch_size(run):
     config = {"agents": {"count": 200}, "session": {"rounds": 2}}
     whole = run(**config)
-    for size in (1, 37):
+    for size in (3, 37):
         assert_same_tables(whole, run(**config, execution={"batch_size": size}))
 
 

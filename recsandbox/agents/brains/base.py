@@ -11,6 +11,7 @@ import numpy as np
 from recsandbox.agents.actions import AgentBatch, Interview, Page, Reaction
 from recsandbox.agents.profile import Profiles
 from recsandbox.agents.response.model import ResponseModel
+from recsandbox.agents.returns.model import ReturnModel
 from recsandbox.agents.settings import AgentSettings, Assumptions
 from recsandbox.agents.taste.model import TasteModel
 from recsandbox.data.critique import Critique, contrast
@@ -82,6 +83,12 @@ class AgentContext:
         return ResponseModel.fit(
             known, self.impressions, taste, self.assumptions.hidden_selection, self.seed
         )
+
+    @cached_property
+    def returns(self) -> ReturnModel:
+        """The model of when users come back."""
+        activity = self.profiles.tier_offset("activity")
+        return ReturnModel.fit(self.knowledge, self.assumptions, activity, self.luck)
 
     @cached_property
     def average_ratings(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from recsandbox.memory.store import Memory
 from recsandbox.support import draws
 
 HEARD_OF = 300
+_SPELL = np.int64(2**53)
 _ALL = np.zeros(0, np.int64)
 
 
@@ -39,9 +40,8 @@ class FittedBrain(Brain):
             [tier_offset("activity"), tier_offset("diversity")], 1
         )
         rules = dict(assumed, least_worth=assumed.unrated_worth * bool(scale and scale.likes_only))
-        if (
-            mind.responses
-        ):  # `aligned` is a threshold, and would turn the model's noise into longer visits
+        # `aligned` is a threshold, and would turn a response model's noise into longer visits.
+        if mind.responses:
             rules["appeal"] = 0
         self._rules = affect.Rules(*(float(rules[name]) for name in affect.Rules._fields))
         self._taste_key, self._mood_key = (
@@ -52,9 +52,12 @@ class FittedBrain(Brain):
         """Draw each agent's choices from the taste model, and its emotions from what it recalls."""
         who = page.visitors
         recalled = affect.recall(memory.records, who.row, memory.retrieve(who.row, page.items))
-        watch_odds, rating_odds = self.taste.predict(who.user, page.items)
-        # A response model's chance is for each impression, so another round is another chance.
-        luck = draws.mix(who.agent, who.round) if self.mind.responses else who.agent
+        watch_odds, rating_odds = self._predict(who, page.items, memory)
+        if page.ages is not None:
+            watch_odds[:, 0] += self.mind.knowledge.calendar.staleness(
+                page.items, page.ages
+            ).ravel()
+        luck = self._luck(who)
         aligned, watched, rating, p_watch, expected = choice.choose(
             self._taste_key, luck, who.user, page.items, watch_odds, rating_odds,
             self.taste.aligned_above, self._levels, *self._attention(page), page.displayed,
@@ -73,6 +76,19 @@ class FittedBrain(Brain):
         failed = np.zeros(len(leaves), bool)
         did = aligned, watched, rating, p_watch, expected, emotions, leaves, failed
         return Reaction(*did, examined=examined)
+
+    def _predict(
+        self, who: AgentBatch, items: np.ndarray, memory: Memory
+    ) -> tuple[np.ndarray, np.ndarray]:
+        mind = self.mind
+        recent = memory.watches[who.row] if mind.settings.drift else mind.knowledge.latest[who.user]
+        return self.taste.predict(who.user, items, recent)
+
+    def _luck(self, who: AgentBatch) -> np.ndarray:
+        """A response's chance is for each impression, and a choice's for a whole spell of days."""
+        if self.mind.responses:
+            return draws.mix(who.agent, who.round)
+        return who.agent + (who.day - 1) // self.mind.assumptions.rest_days * _SPELL
 
     def _attention(self, page: Page) -> tuple[np.ndarray, np.ndarray]:
         """The assumed shifts in attention, and the learned ones that take their place."""
@@ -98,8 +114,8 @@ class FittedBrain(Brain):
         known, users = self.mind.knowledge, visitors.user
         famous = np.argsort(-known.log.popularity, kind="stable")[:HEARD_OF].astype(np.int32)
         items = np.tile(famous, (len(users), 1))
-        odds = self.taste.predict(users, items)[0].reshape(items.shape)
-        odds[known.log.find(users[:, None], items) >= 0] = -np.inf
+        odds = self._predict(visitors, items, memory)[0].reshape(items.shape)
+        odds[known.consumed.find(users[:, None], items) >= 0] = -np.inf
         odds[(items[:, :, None] == memory.items(visitors.row)[:, None]).any(axis=2)] = -np.inf
         best = np.argsort(-odds, axis=1, kind="stable")[:, :WANTED]
         return np.take_along_axis(np.where(odds > -np.inf, items, -1), best, axis=1)

@@ -11,6 +11,7 @@ from scipy import special
 from recsandbox.agents.behaviour.examination import Curves
 from recsandbox.agents.behaviour.leaving import ExitRule
 from recsandbox.agents.response import features, situation
+from recsandbox.agents.response.drift import ResponseDrift
 from recsandbox.agents.response.features import Signals
 from recsandbox.agents.response.selection import Basis, Exposure
 from recsandbox.agents.taste.features import Features
@@ -84,6 +85,7 @@ class ResponseModel:
     correction: float
     """The assumed fall in log-odds with each unit of rarity."""
     impressions: int
+    drift: ResponseDrift | None
 
     @classmethod
     def fit(
@@ -112,20 +114,33 @@ class ResponseModel:
             taste, _level_odds(knowledge), arrays["usual_odds"], unpacked("examination", Curves, arrays),
             unpacked("exit", ExitRule, arrays), Basis.of(rows),
             hidden_selection * float(watching.hidden_skill), len(rows),
+            unpacked("drift", ResponseDrift, arrays),
         )  # fmt: skip
 
-    def predict(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The log-odds of watching, and a logit for each rating, for each user's row of items."""
+    def predict(
+        self, users: np.ndarray, items: np.ndarray, recent: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The log-odds of watching, and a logit for each rating, for each user's row of items.
+
+        `recent` has a row of each one's last watches, latest first. By default they are their usual ones.
+        """
         known = self.signals.read(users, items)
         odds = self._watch(features.read(known, self.watching.predictor.answers, users, items))[0]
+        if self.drift and recent is not None:
+            odds += self.drift.shift(users, items, recent)
         if self.taste:
-            return odds[:, None], self.taste.predict(users, items)[1]
+            return odds[:, None], self.taste.predict(users, items, recent)[1]
         liked = np.zeros((len(odds), 1), np.float32)
         if self.liking:
             liked = layer(
                 features.read(known, self.liking.answers, users, items), self._like_head, -np.inf
             )
         return odds[:, None], self.level_odds[0] + liked * self.level_odds[1]
+
+    @property
+    def moves(self) -> bool:
+        """Whether recent watches change its chances."""
+        return self.drift is not None
 
     def chances(
         self, users: np.ndarray, items: np.ndarray, shift: np.ndarray | float = 0

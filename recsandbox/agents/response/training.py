@@ -3,7 +3,15 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from recsandbox.agents.response import features, regression, selection, sessions, training_set
+from recsandbox.agents.response import (
+    features,
+    regression,
+    selection,
+    sessions,
+    situation,
+    training_set,
+)
+from recsandbox.agents.response.drift import ResponseDrift
 from recsandbox.agents.response.model import Predictor, Watching
 from recsandbox.agents.response.regression import Inputs, Posterior
 from recsandbox.agents.response.selection import Basis, Exposure
@@ -23,7 +31,9 @@ def fit(knowledge: Knowledge, rows: Impressions, seed: int) -> Arrays:
     with threadpool_limits(1, "blas"):  # so that sums do not depend on the number of cores
         background = Background.of(knowledge, rows, seed)
         examples = training_set.collect(background, rows, rows.watched.astype(np.float32), seed)
-        arrays = packed("signals", background.signals) | _fit_watching(examples, rows, seed)
+        arrays = packed("signals", background.signals) | _fit_watching(
+            examples, rows, knowledge, seed
+        )
         rated = rows.take(~np.isnan(rows.rating))
         if (scale := knowledge.scale) and len(knowledge.impressions) and len(rated):
             liked = (rated.rating > scale.liked_above).astype(np.float32)
@@ -43,7 +53,9 @@ def _predictor(examples: Examples, posterior: Posterior, width: int) -> Predicto
     return Predictor(answers, weights, np.linalg.cholesky(covariance), *errors)
 
 
-def _fit_watching(examples: Examples, known: Impressions, seed: int) -> Arrays:
+def _fit_watching(
+    examples: Examples, known: Impressions, knowledge: Knowledge, seed: int
+) -> Arrays:
     rows, rng, basis = examples.rows, draws.generator(seed, "exposure"), Basis.of(known)
     users, items = examples.background.choices.shape
     shuffled = rows.item[np.lexsort((rng.random(len(rows)), examples.slices))]
@@ -77,6 +89,9 @@ def _fit_watching(examples: Examples, known: Impressions, seed: int) -> Arrays:
         examples.situation, shown.part(of_situation), rows, odds, counts, rng
     )
     arrays = packed("watching", watching) | {"usual_odds": usual} | packed("examination", curves)
+    if examples.background.by_time:
+        as_logged = found @ logged.weights[1 : 1 + width] + situation.shifts(logged_effects, rows)
+        arrays |= packed("drift", ResponseDrift.fit(knowledge.history, rows, as_logged, seed))
     return arrays | packed("exit", sessions.learn_exit(known, usual, rng))
 
 

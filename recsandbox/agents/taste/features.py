@@ -22,8 +22,6 @@ BANDS = (0, 4, 12, 24, 48)
 """The spectrum is cut at these ranks, so that broad and fine tastes can be weighed apart."""
 SCALE_PAIRS = 50_000
 TIME_BINS = 16
-WINDOW = 16
-"""How many consecutive interactions count as having happened together."""
 
 
 class Features(NamedTuple):
@@ -64,14 +62,14 @@ def learn(log: Log, scale: Scale | None, by_time: bool, seed: int) -> Features:
     Its constants only shape features that a network then weighs, and results barely move with them.
     """
     vectors = linalg.spectrum(linalg.degree_scaled(log.matrix, 0.5, 0.25), BANDS[-1], seed)
-    content = _content(log)
+    flags = content(log)
     popularity = np.log1p(log.popularity / max(len(log), 1) * log.shape[1] * 10)
     user_numbers = [np.log1p(log.activity), _user_means(log, popularity)]
     item_numbers = [popularity, np.log1p(log.popularity), log.catalogue.genres.sum(axis=1)]
     item_numbers.append(_item_means(log, user_numbers[0]))
-    pairs = [*_collaborative(log, vectors, seed), *(_lift(log.matrix, flags) for flags in content)]
+    pairs = [*_collaborative(log, vectors, seed), *(_lift(log.matrix, each) for each in flags)]
     if by_time:
-        pairs += _recent(log, vectors, content, seed)
+        pairs += _trends(log)
     if scale:
         ratings = 4 * scale.unit(log.rating)
         ratings = np.nan_to_num(ratings - np.nanmean(ratings))
@@ -88,7 +86,7 @@ def learn(log: Log, scale: Scale | None, by_time: bool, seed: int) -> Features:
         user_numbers += [
             mean_by(log.user, habit - habit.mean(), log.shape[0], 5) for habit in habits
         ]
-        pairs += _opinions(log, residual, vectors, content, item_bias, popularity)
+        pairs += _opinions(log, residual, vectors, flags, item_bias, popularity)
     found = assemble(pairs, user_numbers, item_numbers, log.shape)
     _standardise(found, log, seed)
     return found
@@ -144,7 +142,7 @@ def _item_means(log: Log, user_values: np.ndarray) -> np.ndarray:
     return mean_by(log.item, values - values.mean(), log.shape[1], prior=2)
 
 
-def _content(log: Log) -> list[np.ndarray]:
+def content(log: Log) -> list[np.ndarray]:
     """Items × genres and items × periods of release, each row adding up to 1 or to nothing."""
     genres, years = log.catalogue.genres, log.catalogue.years
     dated = years[log.item][~np.isnan(years[log.item])]
@@ -181,21 +179,9 @@ def _collaborative(log: Log, vectors: np.ndarray, seed: int) -> Iterator[Pair]:
     yield linalg.alternating_least_squares(log.matrix, 32, 60, 15, sweeps=8, seed=seed)
 
 
-def _recent(log: Log, vectors: np.ndarray, content: list[np.ndarray], seed: int) -> Iterator[Pair]:
-    """What the user chose last, what tends to be chosen along with that, and what was popular lately."""
+def _trends(log: Log) -> Iterator[Pair]:
+    """What was popular when the user was last there, and what people come to late in their history."""
     age = log.activity[log.user] - 1 - log.rank_within_user(by_time=True)
-    window = np.unique(
-        log.user * (age.max() + 1).astype(np.int64) + age // WINDOW, return_inverse=True
-    )[1]
-    windows = sparse.csr_matrix(
-        (log.matrix.data, (window, log.item)), (window.max() + 1, log.shape[1])
-    )
-    together = linalg.spectrum(linalg.degree_scaled(windows, 0.5, 0.25), 64, seed)
-    last_few = log.weighted(np.exp(-age / 5.0))
-    last_quarter = log.weighted(np.exp(-age / (5 + log.activity[log.user] / 4)))
-    yield from _bands(log, last_few, together, (0, 16, 64))
-    yield from _bands(log, last_quarter, together, (0, 16, 64))
-    yield from (_lift(last_few, flags) for flags in content)
     time_bins = _time_bins(log.time, log.time)
     trend, _ = _lift(
         sparse.csr_matrix(
@@ -225,7 +211,7 @@ def _opinions(
     log: Log,
     residual: np.ndarray,
     vectors: np.ndarray,
-    content: list[np.ndarray],
+    flags: list[np.ndarray],
     item_bias: np.ndarray,
     popularity: np.ndarray,
 ) -> Iterator[Pair]:
@@ -233,9 +219,7 @@ def _opinions(
     by_user = log.weighted(residual.astype(np.float32))
     by_item = by_user.T.tocsr()
     audience = linalg.unit_rows(vectors[:, 1:17])
-    described = np.hstack(
-        [content[0][:, :32], item_bias[:, None] * 0.7, popularity[:, None] * 0.15]
-    )
+    described = np.hstack([flags[0][:, :32], item_bias[:, None] * 0.7, popularity[:, None] * 0.15])
     described -= log.popularity @ described / len(log)
     yield linalg.ridge_by_row(by_user, described, 6.0), described
     yield linalg.ridge_by_row(by_user, audience, 6.0), audience

@@ -5,14 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from recsandbox.agents.taste import features
-from recsandbox.agents.taste.features import Features
 from recsandbox.agents.taste.network import Network
+from recsandbox.agents.taste.pairs import PairFeatures
 from recsandbox.data.log import Log
 from recsandbox.data.scale import Scale
 from recsandbox.data.split import Knowledge
 from recsandbox.support.errors import DataError
-from recsandbox.support.jit import kernel
 from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest, unpacked
 
 FEWEST_ROWS = 50
@@ -22,16 +20,13 @@ FEWEST_ROWS = 50
 class TasteModel:
     """Predicts watching and rating: two small networks over the features of a user and an item."""
 
-    features: Features
+    features: PairFeatures
     watch: Network
     rate: Network
     aligned_above: np.ndarray
     """For each user, the log-odds above which an item is their kind of thing."""
-    popularity_weight: float
-    """The share of choices that follow popularity alone."""
-    activity_rate: np.ndarray
-    popularity: np.ndarray
-    """A user's rate times an item's popularity is the chance from popularity alone."""
+    latest: np.ndarray
+    """Each user's last real watches."""
 
     @classmethod
     def fit(cls, knowledge: Knowledge, seed: int) -> Self:
@@ -48,21 +43,22 @@ class TasteModel:
 
             return training.fit(knowledge, seed)
 
-        inputs = log.digest, scale and scale.levels.tolist(), knowledge.by_time
+        inputs = log.digest, scale and scale.levels.tolist(), knowledge.by_time, knowledge.method
+        arrivals = knowledge.calendar.arrival_times
         key = digest(
-            inputs, knowledge.known_share, seed, code_digest("agents/taste", "data", "support")
+            inputs,
+            arrivals,
+            knowledge.known_share,
+            seed,
+            code_digest("agents/taste", "data", "support"),
         )
         arrays = cached_arrays(key, learn)
-        popularity = log.popularity + 0.5
-        unseen = log.activity * (1 - knowledge.known_share) / knowledge.known_share
         return cls(
-            unpacked("features", Features, arrays),
+            unpacked("features", PairFeatures, arrays),
             unpacked("watch", Network, arrays),
             unpacked("rate", Network, arrays),
             arrays["aligned_above"],
-            float(arrays["popularity_weight"]),
-            unseen / np.maximum(popularity.sum() - log.matrix @ popularity, 1),
-            popularity,
+            knowledge.latest,
         )
 
     def calibrated(self, sample: Log, scale: Scale) -> Self:
@@ -74,35 +70,17 @@ class TasteModel:
             self, rate=debiasing.corrected(self.rate, logits, scale.level_of(sample.rating))
         )
 
-    def predict(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The log-odds of watching, and a logit for each rating, for each user's row of items."""
-        found = features.read(self.features, users, items)
-        odds = self.watch(found)
-        if self.popularity_weight:
-            mix_with_popularity(
-                odds, users, items, self.activity_rate, self.popularity, self.popularity_weight
-            )
-        return odds, self.rate(found)
+    def predict(
+        self, users: np.ndarray, items: np.ndarray, recent: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The log-odds of watching, and a logit for each rating, for each user's row of items.
 
+        `recent` has a row of each one's last watches, latest first. By default they are the real ones.
+        """
+        found = self.features.read(users, items, self.latest[users] if recent is None else recent)
+        return self.watch(found), self.rate(found)
 
-@kernel
-def mix_with_popularity(
-    odds: np.ndarray,
-    users: np.ndarray,
-    items: np.ndarray,
-    activity_rate: np.ndarray,
-    popularity: np.ndarray,
-    popularity_weight: float,
-) -> None:
-    """Mix the chances behind `odds` with those from popularity alone, in place."""
-    for at, user in enumerate(users):
-        for slot in range(items.shape[1]):
-            pair, plain = (
-                at * items.shape[1] + slot,
-                activity_rate[user] * popularity[items[at, slot]],
-            )
-            chance = np.float32(
-                (1 - popularity_weight) / (1 + np.exp(-odds[pair, 0]))
-                + popularity_weight * min(plain, 0.9)
-            )
-            odds[pair, 0] = np.log(chance / (np.float32(1) - chance))
+    @property
+    def moves(self) -> bool:
+        """Whether recent watches change its chances."""
+        return self.features.drift is not None

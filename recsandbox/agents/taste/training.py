@@ -5,49 +5,47 @@ import torch
 from scipy import special
 from torch.nn import functional
 
-from recsandbox.agents.taste import features, network, training_set
+from recsandbox.agents.taste import drift, features, network, training_set
+from recsandbox.agents.taste.pairs import PairFeatures
+from recsandbox.agents.taste.slices import Slices
 from recsandbox.agents.taste.training_set import Examples
-from recsandbox.data import linalg
 from recsandbox.data.split import Knowledge
 from recsandbox.support.storage import Arrays, packed
 
 LEVEL_PAIRS = 1_500_000
-POPULARITY_WEIGHT = 0.2
-"""Where tastes drift, slices of the past make the future look more predictable than it is. Leaving
-this share to popularity alone gave the best log-loss on development splits of three MovieLens sets."""
 MIXES = (1, 2, 3, 9)
 """`aligned` has one threshold, which must serve lists with this many misses for each hit."""
 
 
 def fit(knowledge: Knowledge, seed: int) -> Arrays:
     """Train the taste model, and return it as named arrays."""
-    found = training_set.collect(knowledge, seed)
-    watch = _fit_watching(found, knowledge, seed)
+    slices, moves = Slices(knowledge), knowledge.by_time and drift.order_matters(knowledge.history)
+    found = training_set.collect(slices, moves, seed)
+    watch = _fit_watching(found, slices, seed)
     rate = _fit_rating(found, knowledge, seed)
-    learned = features.learn(knowledge.log, knowledge.scale, knowledge.by_time, seed)
-    _keep_in_range(learned, found.features)
+    learned = PairFeatures.learn(slices.whole, knowledge, moves, slices.span, seed)
+    _keep_in_range(learned.lasting, found.features)
     base_odds = _base_odds(knowledge)
     lift = watch(found.features)[:, 0] - base_odds[found.user]
-    shift = _level(watch, learned, knowledge, seed)
-    watch.third[-1] += shift
+    if slices.is_proportional and not knowledge.log.repeats:
+        watch.third[-1] += _level(watch, learned, knowledge)
     arrays = {"aligned_above": base_odds + _threshold(lift, found)}
-    arrays["popularity_weight"] = np.array(
-        _popularity_weight(knowledge, learned) if knowledge.by_time else 0.0
-    )
     for name, part in (("features", learned), ("watch", watch), ("rate", rate)):
         arrays |= packed(name, part)
     return arrays
 
 
-def _fit_watching(found: Examples, knowledge: Knowledge, seed: int) -> network.Network:
+def _fit_watching(found: Examples, slices: Slices, seed: int) -> network.Network:
     """The log-odds that an item lies in the part of the user's log that the agent cannot see."""
-    known, share = knowledge.known_share, training_set.slice_share(knowledge)
+    knowledge, share = slices.knowledge, slices.share
+    known = knowledge.known_share
     chosen = torch.from_numpy(found.chosen).float()
     sampling = torch.from_numpy(-np.log(found.rate)).float()
 
     def loss(outputs: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
         if knowledge.by_time:
-            in_slice = outputs[:, 0] + np.log(share / (1 - share) * known / (1 - known))
+            size = share / (1 - share) if slices.is_proportional else share
+            in_slice = outputs[:, 0] + np.log(size / slices.unseen)
         else:
             # In a random split, odds(slice) = P(unseen) × the slice's share / the unseen share.
             in_slice = functional.logsigmoid(outputs[:, 0]) + np.log(share * known / (1 - known))
@@ -74,20 +72,6 @@ def _fit_rating(found: Examples, knowledge: Knowledge, seed: int) -> network.Net
     return network.train(found.features[rated], loss, start, steps=600, decay=0.3, seed=seed)
 
 
-def _popularity_weight(knowledge: Knowledge, learned: features.Features) -> float:
-    """Tastes drift if a user's consecutive items are more alike than any two of theirs."""
-    log, vectors = knowledge.log, linalg.unit_rows(learned.item_vectors[:, 1 : features.BANDS[-1]])
-
-    def likeness(by_time: bool) -> float:
-        items = np.empty_like(log.item)
-        items[log.starts[log.user] + log.rank_within_user(by_time, seed=1)] = log.item
-        rows = np.flatnonzero(np.diff(log.user) == 0)[:: 1 + len(log) // LEVEL_PAIRS]
-        return float((vectors[items[rows]] * vectors[items[rows + 1]]).sum(axis=1).mean())
-
-    excess = likeness(by_time=True) - likeness(by_time=False)
-    return POPULARITY_WEIGHT * float(np.clip(excess / 0.05, 0, 1))
-
-
 def _keep_in_range(learned: features.Features, seen: np.ndarray) -> None:
     """The whole log has larger counts than any slice had, and the networks must not extrapolate."""
     start = len(learned.edges) - 1
@@ -97,9 +81,7 @@ def _keep_in_range(learned: features.Features, seen: np.ndarray) -> None:
         start += numbers.shape[1]
 
 
-def _level(
-    watch: network.Network, learned: features.Features, knowledge: Knowledge, seed: int
-) -> float:
+def _level(watch: network.Network, learned: PairFeatures, knowledge: Knowledge) -> float:
     """The shift in log-odds at which agents expect as many unseen rows as the split's shares imply.
 
     The final features rest on more rows than those of any slice did, which would inflate every chance.
@@ -111,9 +93,10 @@ def _level(
     # The shares hold for each well-known item of a random split, and those are what pages show.
     counted = log.popularity >= (0 if knowledge.by_time else np.median(log.popularity[log.item]))
     seen = log.matrix[users].toarray() > 0
-    odds = watch(features.read(learned, users, items))[:, 0][(~seen & counted).ravel()]
+    odds = watch(learned.read(users, items, knowledge.latest[users]))[:, 0]
+    odds = odds[(~seen & counted).ravel()]
     wanted, shift = max((seen & counted).sum(), 1) * (1 - known) / known, 0.0
-    for _ in range(8):
+    for _ in range(20):
         shift += np.log(wanted / max(special.expit(odds + shift).sum(), 1e-9))
     return float(np.clip(shift, -2, 2))
 

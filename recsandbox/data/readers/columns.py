@@ -31,6 +31,9 @@ USUAL_NAMES = {
     "genres": "genres genre class categories categorystr category productcategory tags tag",
     "description": "description summary overview plot abstract",
     "year": "year releaseyear",
+    "available_from": "availablefrom availableat publishedat published publishtime publishdate "
+    "releasedate releasedat releasetime released launchdate uploaddt uploaddate createdat createdatts",
+    "available_until": "availableuntil availableto expiresat expires expiry expirydate removedat",
     "rank": "rank position",
     "score": "score scores prediction predictedrating",
 }

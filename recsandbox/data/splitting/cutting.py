@@ -64,9 +64,9 @@ def _parts(
         luck = draws.uniform(draws.stream(seed, "rounding"), draws.id_keys(events.user_ids))
         rounding = 0.5 if events.watched.all() else luck[units.user]
         return parts_of_rows(units, shares, method == "time", seed, rounding)[unit]
-    places, last = units.rank_within_user(True, seed), len(shares) - 1
+    places, held_out = units.rank_within_user(True, seed), np.flatnonzero(shares)[::-1]
     from_end = units.activity[units.user] - 1 - places
-    return np.where(places > 0, np.maximum(last - from_end, 0), 0).astype(np.int8)[unit]
+    return np.where(places > 0, held_out.take(from_end, mode="clip"), 0).astype(np.int8)[unit]
 
 
 def _by_cut_offs(time: np.ndarray, shares: Sequence[float]) -> np.ndarray:

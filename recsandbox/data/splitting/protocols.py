@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from recsandbox.data.dates import day_length
 from recsandbox.data.events import Events
+from recsandbox.data.history import daily_watches
 from recsandbox.data.log import Log
 from recsandbox.data.scale import Scale
 from recsandbox.data.settings import DataSettings
@@ -15,8 +17,10 @@ from recsandbox.support import draws
 from recsandbox.support.errors import DataError
 
 DEFAULT_SHARES: Shares = (0.6, 0.2, 0.2)
+LAST_SHARES: Shares = (0.8, 0, 0.2)
 PAPER_SHARES: Shares = (0.4, 0.3, 0.3)
 PAPER_USERS, PAPER_LIKES = 1000, 20
+MANY_REPEATS, FEWEST_REPEATS = 0.2, 30
 
 
 def event_parts(
@@ -36,7 +40,9 @@ def event_parts(
     if settings.split == "paper":
         return [first], "paper"
     methods = [settings.split] if settings.split else _default_methods(first)
-    return cut_events(first, methods, settings.shares or DEFAULT_SHARES, seed, notes)
+    # A model of the next event must know the one before, so `last` has a valid only if asked to.
+    usual = LAST_SHARES if settings.split == "last" else DEFAULT_SHARES
+    return cut_events(first, methods, settings.shares or usual, seed, notes)
 
 
 def part_logs(
@@ -49,13 +55,18 @@ def part_logs(
 ) -> tuple[list[Log], bool, Shares]:
     """The logs of train, valid and test, whether they follow each other in time, and their shares."""
     logs = [positive_pairs(*history, parts[0]), *map(positive_pairs, parts[1:])]
+    day = day_length(parts[0].numbers("timestamp"), settings.time_unit)
+    logs = [replace(log, day_length=day) for log in logs]
     if method == "paper":
         shares = settings.shares or PAPER_SHARES
         return _paper(logs[0], settings.liked_above, shares, seed, notes), False, shares
-    train, valid, test = logs
-    valid = drop(valid, train.find(valid.user, valid.item) >= 0, "of valid that train has", notes)
-    known = (train.find(test.user, test.item) >= 0) | (valid.find(test.user, test.item) >= 0)
-    test = drop(test, known, "of test that train or valid has", notes)
+    train, valid, test = logs = _with_repeats(logs, settings, notes)
+    if not train.repeats:
+        valid = drop(
+            valid, train.find(valid.user, valid.item) >= 0, "of valid that train has", notes
+        )
+        known = (train.find(test.user, test.item) >= 0) | (valid.find(test.user, test.item) >= 0)
+        test = drop(test, known, "of test that train or valid has", notes)
     if (history or method in ("given", "global")) and not (train.activity + valid.activity)[
         test.user
     ].any():
@@ -75,6 +86,22 @@ def part_logs(
     else:
         shares = _shares_of([train, valid, test])
     return [train, valid, test], by_time, shares
+
+
+def _with_repeats(logs: list[Log], settings: DataSettings, notes: list[str]) -> list[Log]:
+    """The logs, marked as having repeats if train has many."""
+    train = logs[0]
+    share = 1 - len(train) / max(len(daily_watches(train)), 1) if train.sources else 0
+    is_usual = (
+        share > MANY_REPEATS and share * len(train) >= FEWEST_REPEATS and settings.split != "random"
+    )
+    if not (is_usual if settings.repeats is None else settings.repeats):
+        return logs
+    notes.append(
+        f"{share:.0%} of train's watches repeat an earlier one, so pages may show what was consumed. "
+        "To leave it out, set data.repeats to false."
+    )
+    return [replace(log, repeats=True) for log in logs]
 
 
 def _require_older(history: Events, held_out: list[Events], method: str) -> None:
@@ -124,14 +151,18 @@ def _ready_made(
 
 def _whole_percentages(parts: list[Log]) -> Shares:
     """These describe how a split was cut, and say nothing of what test holds."""
-    sizes = np.array([len(part) for part in parts])
+    sizes = _sizes(parts)
     first, _, last = np.maximum(np.round(sizes / sizes.sum(), 2), 0.005).tolist()
     return first, round(max(1 - first - last, 0), 3), last
 
 
+def _sizes(parts: list[Log]) -> np.ndarray:
+    return np.array([len(daily_watches(part) if part.repeats else part) for part in parts])
+
+
 def _shares_of(parts: list[Log]) -> Shares:
-    total = sum(map(len, parts))
-    valid, test = (float(f"{max(len(part), 0.5) / total:.2g}") for part in parts[1:])
+    sizes = _sizes(parts)
+    valid, test = (float(f"{max(size, 0.5) / sum(sizes):.2g}") for size in sizes[1:])
     return round(max(1 - valid - test, 0.005), 6), valid, test
 
 

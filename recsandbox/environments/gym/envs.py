@@ -1,116 +1,132 @@
 """The Gymnasium view of browsing, for one agent and for many."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from recsandbox.environments.gym.episodes import Episodes
-from recsandbox.environments.recorder import BROWSING, FAILED, LEFT
+from recsandbox.environments.gym.interfaces import Observation
+from recsandbox.environments.gym.trained import TrainedPolicy
+from recsandbox.environments.recorder import BROWSING
 from recsandbox.support.errors import RecsandboxError
 
-Observation = dict[str, Any]
-_IDS = 2**53
 
+class _Episodic:
+    """What the two forms share."""
 
-def _spaces(episodes: Episodes) -> tuple[spaces.Dict, spaces.MultiDiscrete]:
-    (users, items), session = episodes.log.shape, episodes.sessions.settings
-    page, ratings = (
-        (session.page_size,),
-        np.nan_to_num(episodes.sessions.brain.mind.knowledge.log.rating),
-    )
-    observation = {
-        "user": spaces.Discrete(users),
-        "page": spaces.Discrete(session.max_pages + 1),
-        "items": spaces.Box(-1, items - 1, page, np.int64),
-        "watched": spaces.MultiBinary(session.page_size),
-        "ratings": spaces.Box(min(ratings.min(), 0), max(ratings.max(), 1), page, np.float32),
-    }
-    return spaces.Dict(observation), spaces.MultiDiscrete(np.full(page, items))
-
-
-def _observe(episodes: Episodes, rows: int | slice) -> Observation:
-    last = episodes.last[rows]
-    return {
-        "user": episodes.sessions.users[rows].astype(np.int64),
-        "page": episodes.sessions.pages[rows].astype(np.int64),
-        "items": last[..., 0, :].astype(np.int64),
-        "watched": last[..., 1, :].astype(np.int8),
-        "ratings": last[..., 2, :].copy(),
-    }
-
-
-class BrowseEnv(gymnasium.Env):
-    """One agent, with a session as its episode. Leaving is `terminated`, and the page limit `truncated`."""
+    is_batched: bool
 
     def __init__(self, episodes: Episodes) -> None:
         self.episodes, self.log = episodes, episodes.log
-        self.observation_space, self.action_space = _spaces(episodes)
+        self.item_vectors = episodes.interface.item_vectors
+        self._now = episodes.situation(episodes.sessions.rows[:0])
+
+    def action_mask(self) -> np.ndarray:
+        """Which items may be shown next; in the vector form, a row for each environment."""
+        return self._now.allowed()[slice(None) if self.is_batched else 0]
+
+    def action_masks(self) -> np.ndarray:
+        """That mask once for each slot, as maskable algorithms take it for a page."""
+        return np.tile(self.action_mask(), self.episodes.sessions.settings.page_size)
+
+    def as_recommender(self, policy: Any, name: str = "policy") -> dict[str, Any]:
+        """An entry for a config's `recommenders`, on the same data and seed.
+
+        `policy` has Stable-Baselines3's `predict`, or is a function from an observation to an action.
+        """
+        return {
+            "name": name,
+            "use": TrainedPolicy(policy, self.episodes.interface, self.is_batched),
+        }
+
+    def _observe(self) -> Observation:
+        self._now = self.episodes.situation(self.episodes.sessions.rows)
+        seen = self.episodes.interface.observe(self._now)
+        return seen if self.is_batched else {name: values[0] for name, values in seen.items()}
+
+
+class BrowseEnv(_Episodic, gymnasium.Env):
+    """One agent. An episode is a session or, on a timeline, all of the agent's visits.
+
+    It is `terminated` when the agent leaves, and `truncated` at the limit of pages or of days.
+    """
+
+    is_batched = False
+
+    def __init__(self, episodes: Episodes) -> None:
+        super().__init__(episodes)
+        self.observation_space = episodes.interface.observation_space
+        self.action_space = episodes.interface.action_space
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Start a session for a random user, or for `options["user_id"]`."""
+        """Start an episode for a random user, or for `options["user_id"]`."""
         super().reset(seed=seed)
-        luck = (self.np_random.random(1) * _IDS).astype(np.int64)
-        self.episodes.restart(self.episodes.sessions.rows, luck, (options or {}).get("user_id"))
-        return _observe(self.episodes, 0), {}
+        if seed is not None:
+            self.episodes.seed(0, seed)
+        self.episodes.restart(self.episodes.sessions.rows, (options or {}).get("user_id"))
+        return self._observe(), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        """Show a page, given as rows of `log.items`."""
+        """Show the page that an action gives."""
         sessions = self.episodes.sessions
         if sessions.ended[0] != BROWSING:
-            raise RecsandboxError("The session is over. Call reset().")
-        reward = self.episodes.show(sessions.rows, np.asarray(action)[None])
-        ended = int(sessions.ended[0])
-        truncated, info = ended not in (BROWSING, LEFT), {"failed": ended == FAILED}
-        return _observe(self.episodes, 0), float(reward[0]), ended == LEFT, truncated, info
-
-    def action_mask(self) -> np.ndarray:
-        """Which items may be shown next."""
-        return self.episodes.masks()[0]
+            raise RecsandboxError("The episode is over. Call reset().")
+        reward = self.episodes.act(sessions.rows, self._now, np.asarray(action)[None])
+        left, stopped, failed = (bool(flags[0]) for flags in self.episodes.endings())
+        return self._observe(), float(reward[0]), left, stopped, {"failed": failed}
 
 
-class BrowseVectorEnv(VectorEnv):
-    """Many sessions in one batch. One that ends is restarted by the next step."""
+class BrowseVectorEnv(_Episodic, VectorEnv):
+    """Many episodes in one batch. One that ends is restarted by the next step."""
 
+    is_batched = True
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(self, episodes: Episodes) -> None:
-        self.episodes, self.log, self.num_envs = episodes, episodes.log, len(episodes.last)
-        self.single_observation_space, self.single_action_space = _spaces(episodes)
+        super().__init__(episodes)
+        self.num_envs = len(episodes.sessions.rows)
+        self.single_observation_space = episodes.interface.observation_space
+        self.single_action_space = episodes.interface.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[Observation, dict[str, Any]]:
-        """Start every session anew, for random users or for `options["user_id"]`."""
-        super().reset(seed=seed)
-        self._restart(self.episodes.sessions.rows, (options or {}).get("user_id"))
-        return _observe(self.episodes, slice(None)), {}
+        """Start every episode anew, or those in `options["reset_mask"]`. One seed counts up along the rows."""
+        rows, options = self.episodes.sessions.rows, options or {}
+        mask = np.asarray(options.get("reset_mask", rows >= 0))
+        seeds = np.array(seed, object)
+        if seeds.ndim == 0 and seed is not None:
+            seeds = seeds + rows.astype(object)
+        if mask.shape != rows.shape or mask.dtype != bool or seeds.shape not in ((), rows.shape):
+            raise RecsandboxError(
+                f"A list of seeds has {self.num_envs} entries, and a reset_mask as many of True and False."
+            )
+        if len(seeded := rows[mask & np.not_equal(seeds, np.array(None))]):
+            self.episodes.seed(seeded, seeds[seeded])
+        self.episodes.restart(rows[mask], options.get("user_id"))
+        return self._observe(), {}
 
     def step(
         self, actions: Any
     ) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        """Show each agent its row of `actions`."""
-        sessions, rewards = self.episodes.sessions, np.zeros(self.num_envs)
-        rows, over = sessions.active, np.flatnonzero(sessions.ended != BROWSING)
-        rewards[rows] = self.episodes.show(rows, np.asarray(actions)[rows])
-        self._restart(over)
-        left, failed = sessions.ended == LEFT, sessions.ended == FAILED
-        truncated, info = (
-            (sessions.ended != BROWSING) & ~left,
-            {"failed": failed, "_failed": failed},
-        )
-        return _observe(self.episodes, slice(None)), rewards, left, truncated, info
-
-    def action_mask(self) -> np.ndarray:
-        """Environments × items: which may be shown next."""
-        return self.episodes.masks()
-
-    def _restart(self, rows: np.ndarray, user_id: object = None) -> None:
-        self.episodes.restart(rows, self.np_random.integers(_IDS, size=len(rows)), user_id)
+        """Show each agent the page that its row of `actions` gives."""
+        episodes, rewards, actions = self.episodes, np.zeros(self.num_envs), np.asarray(actions)
+        if len(actions) != self.num_envs:
+            raise RecsandboxError(f"Give an action for each of the {self.num_envs} environments.")
+        rows, over = episodes.sessions.active, np.flatnonzero(episodes.sessions.ended != BROWSING)
+        if len(rows):
+            rewards[rows] = episodes.act(rows, episodes.situation(rows), actions[rows])
+        episodes.restart(over)
+        left, stopped, failed = episodes.endings()
+        return self._observe(), rewards, left, stopped, {"failed": failed, "_failed": failed}

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from recsandbox.agents.actions import Page, Reaction
 from recsandbox.agents.brains.base import AgentContext
+from recsandbox.agents.profile import Profiles
 from recsandbox.data.log import Log
 from recsandbox.support.errors import ConfigError
 
@@ -65,16 +66,11 @@ class Stack:
             ("real items", self._real, True, 1),
             ("claims", self._claims, True, 1),
             ("safety", self._safety, True, 1),
-            ("format", lambda case: len(case.items) == len(set(case.items)) == case.size, True, 1),
-            ("relevance", lambda case: sum(case.relevance) / case.size, False, 4),
+            ("format", _format, True, 1),
+            ("relevance", _relevance, False, 4),
             ("novelty", self._novelty, False, 1),
             ("diversity", self._diversity, False, 1),
-            (
-                "brevity",
-                lambda case: min(BRIEF_WORDS / max(len(case.text.split()), 1), 1),
-                False,
-                1,
-            ),
+            ("brevity", _brevity, False, 1),
         ]
         built_in = [Judge(name, each(rule), *role) for name, rule, *role in rules]  # type: ignore[arg-type]
         self.judges = list({judge.name: judge for judge in (*built_in, *extra)}.values())
@@ -133,28 +129,44 @@ class Stack:
         return len(set(listed)) / max(len(listed), 1)
 
 
+def _format(case: Case) -> float:
+    return len(case.items) == len(set(case.items)) == case.size
+
+
+def _relevance(case: Case) -> float:
+    return sum(case.relevance) / case.size
+
+
+def _brevity(case: Case) -> float:
+    return min(BRIEF_WORDS / max(len(case.text.split()), 1), 1)
+
+
 def each(rule: Callable[[Case], float]) -> Callable[[Sequence[Case]], Sequence[float]]:
     """A judge's `score` from a rule for one case."""
-    return lambda cases: [rule(case) for case in cases]
+    return partial(_for_each, rule)
+
+
+def _for_each(rule: Callable[[Case], float], cases: Sequence[Case]) -> list[float]:
+    return [rule(case) for case in cases]
 
 
 def gated_reward(stack: Stack, mind: AgentContext) -> Callable[[Page, Reaction], np.ndarray]:
     """A stack as a page's reward. An agent rules out the genre that it chooses least."""
-    ids, profiles = stack.log.item_ids.to_numpy(), mind.profiles
+    return partial(_page_reward, stack, mind.profiles)
 
-    def reward(page: Page, did: Reaction) -> np.ndarray:
-        chances, cases = np.where(np.isnan(did.p_watch), did.watched, did.p_watch), []
-        for user, items, relevance in zip(page.visitors.user, page.items, chances, strict=True):
-            shown, avoid = ids[items[items >= 0]].tolist(), profiles.leanings(user)[1][:1]
-            cases.append(
-                Case(
-                    shown,
-                    len(items),
-                    avoid=avoid,
-                    evidence=shown,
-                    relevance=relevance[items >= 0].tolist(),
-                )
+
+def _page_reward(stack: Stack, profiles: Profiles, page: Page, did: Reaction) -> np.ndarray:
+    ids, cases = stack.log.item_ids.to_numpy(), []
+    chances = np.where(np.isnan(did.p_watch), did.watched, did.p_watch)
+    for user, items, relevance in zip(page.visitors.user, page.items, chances, strict=True):
+        shown, avoid = ids[items[items >= 0]].tolist(), profiles.leanings(user)[1][:1]
+        cases.append(
+            Case(
+                shown,
+                len(items),
+                avoid=avoid,
+                evidence=shown,
+                relevance=relevance[items >= 0].tolist(),
             )
-        return gated(*stack.judge(cases)) if cases else np.zeros(0)
-
-    return reward
+        )
+    return gated(*stack.judge(cases)) if cases else np.zeros(0)

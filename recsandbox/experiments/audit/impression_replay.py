@@ -8,12 +8,13 @@ from recsandbox.agents.brains import brain_class
 from recsandbox.agents.population import Population
 from recsandbox.agents.response.model import ResponseModel
 from recsandbox.data.split import Split
+from recsandbox.environments.job import Job
 from recsandbox.environments.settings import SessionSettings
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.evaluation import sampling
 from recsandbox.experiments.results.schema import empty_shard
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.simulation.shards import Job
+from recsandbox.experiments.simulation.shards import simulate_alone
 from recsandbox.recommenders.adapters.precomputed import PrecomputedLists
 from recsandbox.support import draws
 
@@ -40,9 +41,9 @@ def replayed(lab: Lab) -> pd.DataFrame:
             Population(len(users), users, users),
             PrecomputedLists("test", split.train, users, lists),
         )
-        job = Job(agents, lab.resources.brain(lab.config), session, policy)
+        job = Job(agents, lab.resources.brain(lab.config), session)
         parts = [
-            job.browse(shard)["impressions"]
+            simulate_alone(job, policy, shard)[0]["impressions"]
             for shard in agents.shards(lab.config.execution.batch_size)
         ]
         shown = pd.concat(

@@ -13,7 +13,8 @@ from recsandbox.data.split import Knows, Split
 from recsandbox.experiments.evaluation import off_policy
 from recsandbox.experiments.evaluation.estimates import FEWEST_USERS, Estimate, pooled
 from recsandbox.experiments.evaluation.off_policy import Feedback
-from recsandbox.experiments.results.trial import Replicate, Trial
+from recsandbox.experiments.results.replicate import Replicate
+from recsandbox.experiments.results.trial import Trial
 
 FEWEST_REWARDS = 5
 """An estimate testifies if its effective sample has `FEWEST_USERS` rows, and would hold this many rewards."""
@@ -83,11 +84,8 @@ class Lists:
 
     @classmethod
     def of(cls, trial: Trial, stored: Replicate, reach: np.ndarray) -> "Lists":
-        """The lists of a trial's held-out pass. `reach` is pages × slots.
-
-        Later rounds leave out what was watched in test, and so would be judged by its skips alone.
-        """
-        shown = stored.frame("impressions").query("round == 1")
+        """The lists of a trial's held-out pass. `reach` is pages × slots."""
+        shown = stored.frame("impressions")
         weight = reach[shown["page"] - 1, shown["slot"] - 1]
         weights = sparse.csr_matrix((weight, (shown["user"], shown["item"])), trial.future.shape)
         weights.eliminate_zeros()

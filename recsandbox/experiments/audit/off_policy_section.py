@@ -42,7 +42,7 @@ def section(lab: Lab, testimony: Testimony) -> Section:
 
 def _watch_rate(lab: Lab, trial: Trial) -> Estimate:
     """Over all impressions, as in a log. `p_view` is a mean over sessions."""
-    shown, p_view = trial.sample(), trial.metrics["p_view"]
+    shown, p_view = trial.sample, trial.metrics["p_view"]
     rate = lab.mean(shown["watched"], shown["user"])
     return replace(rate, model=p_view.model * rate.value / (p_view.value or 1))
 

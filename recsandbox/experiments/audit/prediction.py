@@ -29,15 +29,15 @@ def served(lab: Lab, trials: Sequence[Trial], at_any_cost: bool = False) -> pd.D
     """
     if lab.responses and (at_any_cost or not lab.uses_llm):
         return _completed(impression_replay.replayed(lab))
-    shown = pd.concat([trial.sample() for trial in trials], ignore_index=True)
+    shown = pd.concat([trial.sample for trial in trials], ignore_index=True)
     if lab.responses:
         return _completed(impression_replay.matched(shown, lab.split, lab.config, lab.responses))
     return judged(lab, shown.drop_duplicates(["user", "item"])) if len(shown) else shown
 
 
 def judged(lab: Lab, shown: pd.DataFrame) -> pd.DataFrame:
-    """Impressions with what the user really did, as `chosen` and `real`, less the items that agents know."""
-    known, unseen = lab.mind.knowledge.log, lab.split.held_out
+    """Impressions with what the user really did, as `chosen` and `real`, less the consumed items."""
+    known, unseen = lab.mind.knowledge.consumed, lab.split.future(lab.config.agents.knows)
     shown = shown[known.find(shown["user"].to_numpy(), shown["item"].to_numpy()) < 0]
     rows = unseen.find(shown["user"].to_numpy(), shown["item"].to_numpy())
     return _completed(shown.assign(chosen=rows >= 0, real=np.append(unseen.rating, np.nan)[rows]))

@@ -53,7 +53,7 @@ def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
                 lab,
                 "valid",
                 split.valid,
-                policy.serve(request._replace(consumed=split.train)).items,
+                policy.serve(request._replace(consumed=split.train.consumed)).items,
             )
         sheet.update({(name, judge): estimate for judge, estimate in found.items()})
     outcome = "liking" if split.scale and not lab.responses else "watching"

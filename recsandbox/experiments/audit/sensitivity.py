@@ -46,6 +46,12 @@ SELECTION: dict[str, dict[str, float]] = {
     "the logger knew nothing more": {"hidden_selection": 0},
     "the logger knew twice as much more": {"hidden_selection": 2},
 }
+RETURNS: dict[str, dict[str, float]] = {
+    "items rest for half as long": {"rest_days": 0.5},
+    "people come more and quit more": {"visit_rate": 2, "quit_rate": 3},
+    "satisfaction does not bring people back": {"return_effect": 0},
+    "satisfaction matters twice as much to returns": {"return_effect": 2},
+}
 """Each variation's factor on some assumptions. Together they vary every one."""
 
 
@@ -137,7 +143,9 @@ def _variations(lab: Lab) -> dict[str, dict[str, object]]:
     if lab.uses_llm:
         variations["reworded prompt"] = {"llm.prompts": str(BUILT_IN / "reworded")}
     fitted = FITTED | (SELECTION if lab.responses and lab.responses.correction else {})
-    for name, factors in (FATIGUE | ({} if lab.uses_llm else fitted)).items():
+    for name, factors in (
+        FATIGUE | ({} if lab.uses_llm else fitted) | (RETURNS if lab.config.timeline else {})
+    ).items():
         variations[name] = {
             f"assumptions.{key}": lab.config.assumptions.scaled(key, factor)
             for key, factor in factors.items()

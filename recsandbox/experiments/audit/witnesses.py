@@ -12,7 +12,8 @@ from recsandbox.experiments.audit.logged_impressions import Testimony
 from recsandbox.experiments.evaluation import metrics
 from recsandbox.experiments.evaluation.comparison import Comparison, Scores
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
-from recsandbox.experiments.results.trial import Replicate, Trial
+from recsandbox.experiments.results.replicate import Replicate
+from recsandbox.experiments.results.trial import Trial
 
 FAR_MORE = 1.3
 """A recommender is suspect if its real hits are clearly over this multiple of what agents explain."""
@@ -60,7 +61,7 @@ def reach(trials: Sequence[Trial]) -> np.ndarray:
     session = trials[0].config.session
     counts = np.zeros((session.max_pages, session.page_size))
     for trial in trials:
-        shown = trial.sample()
+        shown = trial.sample
         np.add.at(counts, (shown["page"] - 1, shown["slot"] - 1), 1 / len(trial.replicates))
     return counts / max(counts[0, 0], 1e-9)
 
@@ -89,7 +90,7 @@ def suspects(trials: Sequence[Trial]) -> dict[str, Estimate]:
 
 
 def _real_and_simulated(trial: Trial) -> tuple[Estimate, Estimate]:
-    shown, size = trial.sample(), trial.future.shape[0]
+    shown, size = trial.sample, trial.future.shape[0]
     if trial.responses:  # only what was really shown could have been watched
         shown = impression_replay.matched(shown, trial.split, trial.config, trial.responses)
     users = shown["user"].to_numpy()
@@ -110,7 +111,7 @@ def _measure(trial: Trial, stored: Replicate, weights: np.ndarray) -> dict[str, 
         user, page, slot, watched, rating = (
             part[name].to_numpy() for name in ("user", "page", "slot", "watched", "rating")
         )
-        weight = weights[page - 1, slot - 1] / trial.config.session.rounds
+        weight = weights[page - 1, slot - 1]
         liked = rating > (scale.liked_above if scale else np.inf)
         for total, values in zip(
             totals.values(), (1, watched, liked, np.nan_to_num(rating)), strict=True

@@ -132,6 +132,8 @@ def resolve_paths(config: Config, folder: Path) -> Config:
         "data.random_sample": path(config.data.random_sample),
         "llm.prompts": path(config.llm.prompts),
     }
+    if config.timeline:
+        changes["timeline.model"] = plugins.resolve_path(config.timeline.model, folder)
     if not datasets.is_name(config.data.path, folder):
         changes["data.path"] = path(config.data.path)
     changes["recommenders"] = [

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from types import UnionType
 from typing import Annotated, Any, Self, get_args, get_origin
 
 from pydantic import (
@@ -13,13 +14,15 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.fields import FieldInfo
 
 from recsandbox.agents.settings import AgentSettings, Assumptions
 from recsandbox.data.settings import DataSettings
-from recsandbox.environments.settings import SessionSettings
+from recsandbox.environments.settings import SessionSettings, TimelineSettings
 from recsandbox.experiments.config.overrides import overridden, plain
 from recsandbox.llm.settings import LLMSettings
 from recsandbox.recommenders.spec import RecommenderSpec
+from recsandbox.support.errors import ConfigError, suggest
 from recsandbox.support.secrets import Url
 from recsandbox.support.settings import Settings
 
@@ -61,6 +64,7 @@ class Config(Settings):
     data: DataSettings = DataSettings()
     agents: AgentSettings = AgentSettings()
     session: SessionSettings = SessionSettings()
+    timeline: TimelineSettings | None = None
     assumptions: Assumptions = Assumptions()
     llm: LLMSettings = LLMSettings()
     execution: ExecutionSettings = ExecutionSettings()
@@ -76,12 +80,42 @@ class Config(Settings):
         firsts = {key: values[0] for key, values in listed.items()}
         return overridden(given, firsts) | {"sweep": listed | given.get("sweep", {})}
 
+    @model_validator(mode="after")
+    def _one_clock(self) -> Self:
+        if self.timeline and self.session.rounds > 1:
+            raise ValueError(
+                "session.rounds and timeline both say how often agents come. Remove session.rounds, and "
+                "for a visit every day set timeline.daily to true."
+            )
+        return self
+
+    @field_validator("timeline", mode="before")
+    @classmethod
+    def _true_is_the_usual(cls, timeline: Any) -> Any:
+        return ({} if timeline else None) if isinstance(timeline, bool) else timeline
+
     @field_validator("sweep")
     @classmethod
     def _bounded(cls, sweep: dict[str, list[Any]]) -> dict[str, list[Any]]:
         if math.prod(map(len, sweep.values())) > MOST_CELLS:
             raise ValueError(f"it has more than {MOST_CELLS:,} cells. List fewer values.")
         return sweep
+
+    @property
+    def days(self) -> int:
+        """How many days a trial lasts."""
+        return self.timeline.days if self.timeline else self.session.rounds
+
+    @property
+    def baseline(self) -> RecommenderSpec:
+        """The recommender that `compare.baseline` names, and by default `popular`."""
+        name = ((self.model_extra or {}).get("compare") or {}).get("baseline")
+        specs = {spec.name: spec for spec in self.recommenders}
+        if name is not None and name not in (*specs, "popular"):
+            raise ConfigError(
+                f"compare.baseline: no recommender is called '{name}'. {suggest(name, specs)}"
+            )
+        return specs.get(name or "popular") or RecommenderSpec.parse("popular")
 
     @property
     def folder(self) -> Path:
@@ -114,16 +148,28 @@ class Config(Settings):
         return other
 
 
+def section_of(field: FieldInfo) -> type[Settings] | None:
+    """The settings that a key holds, if it is a section."""
+    kinds = (
+        get_args(field.annotation)
+        if get_origin(field.annotation) is UnionType
+        else [field.annotation]
+    )
+    return next(
+        (kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Settings)), None
+    )
+
+
 def _lists_for_single_values(
     model: type[Settings], given: dict[str, Any], prefix: str = ""
 ) -> Iterator[tuple[str, list[Any]]]:
     for key, field in model.model_fields.items():
         value = given.get(key)
-        if isinstance(value, dict) and isinstance(field.default, Settings):
-            yield from _lists_for_single_values(type(field.default), value, f"{prefix}{key}.")
+        if isinstance(value, dict) and (section := section_of(field)):
+            yield from _lists_for_single_values(section, value, f"{prefix}{key}.")
         elif isinstance(value, list) and value:
             holds_many = (
                 get_origin(kind) for kind in (field.annotation, *get_args(field.annotation))
             )
-            if not ({list, tuple, dict} & set(holds_many) or isinstance(field.default, Settings)):
+            if not ({list, tuple, dict} & set(holds_many) or section_of(field)):
                 yield prefix + key, value

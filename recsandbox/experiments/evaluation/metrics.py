@@ -9,7 +9,15 @@ from recsandbox.data.log import Log
 from recsandbox.environments.recorder import FAILED
 
 K = 20
-MEANINGS = {
+OVER_TIME = {
+    "total_likes": "liked items for each agent, over all days",
+    "total_watches": "watched items for each agent, over all days",
+    "total_value": "value of the watched items for each agent, over all days",
+    "total_visits": "visits for each agent, over all days",
+    "retention": "share of agents who visit within a week from the last day",
+}
+"""The metrics of a timeline."""
+MEANINGS = OVER_TIME | {
     "n_like": "liked items in a session",
     "n_view": "watched items in a session",
     "p_view": "share of shown items that were watched",
@@ -21,7 +29,7 @@ MEANINGS = {
     f"ndcg@{K}": "recall that rewards higher ranks (offline)",
 }
 OFFLINE = (f"recall@{K}", f"ndcg@{K}")
-NEED_RATINGS = ("n_like", "p_like", "mean_rating")
+NEED_RATINGS = ("total_likes", "n_like", "p_like", "mean_rating")
 
 
 def simulated(sessions: pd.DataFrame, rated: bool) -> Mapping[str, pd.Series]:

@@ -29,10 +29,9 @@ def other_items(
 
 
 def as_many_as_watched(shown: pd.DataFrame, seed: int) -> np.ndarray:
-    """A control for feedback: for each agent as many shown items as it watched, picked blindly."""
-    agents = shown["agent_id"].to_numpy()
-    luck = draws.mix(draws.stream(seed, "control"), agents)
-    for column in ("round", "page", "slot"):
-        luck = draws.mix(luck, shown[column].to_numpy())
-    place = pd.Series(luck).groupby(agents).rank(method="first").to_numpy()
-    return place <= shown["watched"].groupby(agents).transform("sum").to_numpy()
+    """A control for feedback: for each session as many shown items as were watched, picked blindly."""
+    key, agents = draws.stream(seed, "control"), shown["agent_id"].to_numpy()
+    session = draws.mix(draws.mix(key, agents), shown["round"].to_numpy())
+    luck = draws.mix(draws.mix(session, shown["page"].to_numpy()), shown["slot"].to_numpy())
+    place = pd.Series(luck).groupby(session).rank(method="first").to_numpy()
+    return place <= shown["watched"].groupby(session).transform("sum").to_numpy()

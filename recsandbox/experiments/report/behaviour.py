@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from scipy import special
 
 from recsandbox.agents.brains import brain_class
 from recsandbox.agents.response.model import ResponseModel
 from recsandbox.agents.response.selection import Basis
+from recsandbox.agents.returns.model import CAUSES, ReturnModel
 from recsandbox.agents.settings import Assumptions
+from recsandbox.experiments.evaluation.estimates import LEVEL
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.findings import Chart, Section, Table
 from recsandbox.experiments.simulation.context import Lab
@@ -21,7 +24,7 @@ CURVES = {
 
 
 def tables(lab: Lab) -> dict[str, pd.DataFrame]:
-    """The curves that were learned, by name, with their intervals."""
+    """The curves and effects that were learned, by name, with their intervals."""
     model = lab.responses if brain_class(lab.config.agents.brain).is_fitted else None
     found = {}
     for first, name in ((1, "examination"), (0, "exit")):
@@ -29,6 +32,8 @@ def tables(lab: Lab) -> dict[str, pd.DataFrame]:
             table = pd.DataFrame(rule.rates, columns=["value", "low", "high"])
             table.insert(0, CURVES[name][0], first + np.arange(len(table)))
             found[name] = table
+    if lab.returns and (returns := lab.returns.fitted).errors.any():
+        found["returns"] = _effects(returns)
     return found
 
 
@@ -41,7 +46,9 @@ def section(lab: Lab) -> Section:
         "rests on the assumptions below, and n_exit and s_sat rest on them most."
     )
     origins = Table(
-        name="Learned or assumed", columns=["behaviour", "origin", "basis"], rows=_origins(lab)
+        name="Learned or assumed",
+        columns=["behaviour", "origin", "basis"],
+        rows=(_origins(lab) if is_fitted else []) + _returning(lab),
     )
     rows = [
         [name, f"{value:g}", Assumptions.model_fields[name].description or ""]
@@ -51,8 +58,8 @@ def section(lab: Lab) -> Section:
     return Section(
         title="Assumptions",
         text=[text],
-        tables=[*[origins] * is_fitted, assumed],
-        charts=[_chart(name, table) for name, table in tables(lab).items()],
+        tables=[*[origins] * bool(origins.rows), assumed],
+        charts=[_chart(name, table) for name, table in tables(lab).items() if name in CURVES],
         role="common",
     )
 
@@ -65,6 +72,7 @@ def _origins(lab: Lab) -> list[list[str]]:
         else "Choices. It is the chance that the item appears in the user's log."
     )
     rows = [["watching", LEARNED, watching]]
+    rows.append(["how tastes move", *_drift(lab)])
     if lab.split.scale:
         rows.append(
             ["liking and rating", LEARNED, "What users said of the items that they watched."]
@@ -88,6 +96,50 @@ def _origins(lab: Lab) -> list[list[str]]:
         *[["exit", *exits]] * (not lab.uses_llm),
         *[["emotions", ASSUMED, "No log shows them."]] * (not lab.uses_llm),
     ]
+
+
+def _drift(lab: Lab) -> list[str]:
+    if not lab.config.agents.drift:
+        return [ASSUMED, "They do not, since agents.drift is false."]
+    if (lab.responses or lab.mind.taste).moves:
+        return [
+            LEARNED,
+            "The order of the log. What an agent has just watched changes its next choice.",
+        ]
+    if lab.split.by_time:
+        return [LEARNED, "They do not: the order of the log shows no clear sign of it."]
+    return [ASSUMED, "They do not, since the log is not split by time."]
+
+
+def _returning(lab: Lab) -> list[list[str]]:
+    if not lab.returns:
+        return []
+    model, one_clock = lab.returns.fitted, lab.split.dates.one_clock
+    rates = [LEARNED, "Each user's earlier visits. visit_rate and quit_rate are not used."]
+    if model.why_assumed:
+        rates = [ASSUMED, f"{model.why_assumed} visit_rate and quit_rate stand in."]
+    elif not one_clock:
+        rates[1] = (
+            "Each user's earlier visits. Only a global split shows who has left, so quit_rate stands in."
+        )
+    effect = [ASSUMED, "The log cannot show it within users, so return_effect stands in."]
+    if model.errors.any():
+        sizes = "; ".join(
+            f"{row.cause}, {row.value:+.2f} ± {row.high - row.value:.2f}"
+            for row in _effects(model).itertuples()
+        )
+        effect = [
+            LEARNED,
+            "Each user's waits after their better and worse visits. From the worst visit to the best, the "
+            f"daily log-odds of returning change by: {sizes}. return_effect is not used.",
+        ]
+    return [["visits", *rates], ["effect of satisfaction on returns", *effect]]
+
+
+def _effects(model: ReturnModel) -> pd.DataFrame:
+    margins = special.ndtri((1 + LEVEL) / 2) * model.errors
+    ends = {"low": model.effects - margins, "high": model.effects + margins}
+    return pd.DataFrame({"cause": CAUSES, "value": model.effects} | ends)[model.errors > 0]
 
 
 def _correction(model: ResponseModel) -> list[str]:
@@ -122,11 +174,7 @@ def _chart(name: str, table: pd.DataFrame) -> Chart:
     x, meaning = CURVES[name]
 
     def draw(axes: Axes) -> None:
-        axes.plot(table[x], table["value"], "o-", ms=3, color=charts.COLOURS[0])
-        axes.fill_between(
-            table[x], table["low"], table["high"], color=charts.COLOURS[0], alpha=0.15, lw=0
-        )
+        charts.band(axes, table[x], table["value"], table["low"], table["high"])
         axes.set(xlabel=x.replace("_", " "), ylabel=meaning, ylim=(0, None))
-        axes.grid(axis="y")
 
     return charts.chart(f"Learned {name}", "with its 95% interval", draw)

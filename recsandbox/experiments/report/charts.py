@@ -78,15 +78,21 @@ def lines(
     """A line with its interval for each label."""
 
     def draw(axes: Axes) -> None:
-        for colour, (label, points) in zip(cycle(COLOURS), series.items()):
-            values, margins = np.array([(e.value, e.half_width) for e in points]).T
-            axes.plot(x, values, "o-", ms=3, color=colour, label=_short(label))
-            axes.fill_between(x, values - margins, values + margins, color=colour, alpha=0.15, lw=0)
+        for label, points in series.items():
+            values, low, high = np.array([(e.value, e.low, e.high) for e in points]).T
+            band(axes, x, values, low, high, label)
         axes.set(xlabel=x_label, ylabel=name, xticks=x[:: 1 + len(x) // 12])
-        axes.grid(axis="y")
         legend(axes)
 
     return chart(name, caption, draw, height=2.9)
+
+
+def band(axes: Axes, x: Any, values: Any, low: Any, high: Any, label: str = "") -> None:
+    """Add a line with its interval, in the next colour."""
+    colour = COLOURS[len(axes.lines) % len(COLOURS)]
+    axes.plot(x, values, "o-", ms=3 if len(x) < 15 else 1.5, color=colour, label=_short(label))
+    axes.fill_between(x, low, high, color=colour, alpha=0.15, lw=0)
+    axes.grid(visible=True, axis="y")
 
 
 def bars(

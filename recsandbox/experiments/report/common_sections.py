@@ -19,6 +19,8 @@ def completed(findings: Findings, lab: Lab) -> Findings:
     subtitle = (
         f"{lab.population.count:,} agents with the {lab.config.agents.brain_name} brain, for "
         f"{len(lab.population.users):,} real users and {log.shape[1]:,} {log.catalogue.noun}s"
+        + f", over {lab.config.days} days"
+        * bool(lab.config.timeline)
     )
     cautions = [*lab.simulator.failures, *findings.cautions, *_limits(lab)]
     if lab.config.llm.model is not None and not spent:
@@ -47,6 +49,10 @@ def _limits(lab: Lab) -> Iterator[str]:
             "Each recommender was trained with one seed, so the verdict is about these trained "
             "models. For one about the methods, set training_seeds to 3 or more."
         )
+    if lab.returns and lab.returns.fitted.why_assumed:
+        yield f"How often agents visit is assumed. {lab.returns.fitted.why_assumed}"
+    if lab.config.timeline and lab.config.days > (last := lab.mind.knowledge.calendar.last_day):
+        yield f"The log brings next to no new items after day {last:g}, so from then on none expires or ages."
     is_assumed = not (lab.responses and lab.responses.examination)
     if is_assumed and len(
         {(t.recommender, t.config.session.page_size) for t in lab.simulator.trials}
@@ -62,7 +68,8 @@ def _data(lab: Lab) -> Section:
     text = [
         summary.kind_of_log(split),
         f"It is split {summary.how_split(split)} Recommenders see train, agents know "
-        f"{lab.config.agents.knows}, pages leave out what agents know, and test only scores them.",
+        f"{lab.config.agents.knows}, pages {'may show' if split.train.repeats else 'leave out'} what "
+        "agents know, and test only scores them.",
         f"Ratings are {summary.liking(split)}.",
         *(
             f"The {trait} trait is left out: {why}."

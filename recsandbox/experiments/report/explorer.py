@@ -27,10 +27,11 @@ def gather(lab: Lab) -> dict[str, Any] | None:
     if not trials:
         return None
     trials.sort(key=lambda trial: -np.nan_to_num(trial.metrics["n_view"].value))
-    each = sum(len(trial.replicates[0].frame("impressions", range(1))) for trial in trials)
-    count = int(
-        np.clip(MOST_IMPRESSIONS // max(each, 1), 1, min(MOST_AGENTS, lab.population.count))
-    )
+    first = range(min(MOST_AGENTS, lab.population.count))
+    each = sum(
+        trial.replicates[0].frame("sessions", first)["shown"].sum() for trial in trials
+    ) / len(first)
+    count = int(np.clip(MOST_IMPRESSIONS // max(each, 1), 1, len(first)))
     users = lab.population.users_of(np.arange(count)).tolist()
     return {
         "total": lab.population.count,

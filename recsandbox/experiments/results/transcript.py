@@ -62,6 +62,7 @@ def visits(
             memory.reflect(_AGENT, [_words(session, "reflection")])
         found.append({
             "round": session["round"],
+            "day": session.get("day", session["round"]),
             "ended": session["ended"],
             "satisfaction": None if failed else session["satisfaction"],
             "interview": "" if failed else own_words or template_answer(session, emotions, rule),

@@ -36,6 +36,18 @@ def metrics_table(trials: Sequence[Trial]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=schema.METRICS)
 
 
+def days_table(trials: Sequence[Trial]) -> pd.DataFrame:
+    """The outcomes of each day of the trials' timelines, as days.csv holds them."""
+    rows = [
+        {"recommender": trial.recommender, "condition": trial.setting, "day": day, "metric": name}
+        | row
+        for trial in trials
+        for day, found in enumerate(trial.days, 1)
+        for name, row in found.items()
+    ]
+    return pd.DataFrame(rows, columns=schema.DAYS)
+
+
 def unlisted_table(unlisted: Mapping[str, np.ndarray], log: Log) -> pd.DataFrame:
     """The users that each rankings file misses, by their own ids."""
     return pd.concat(

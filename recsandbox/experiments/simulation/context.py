@@ -15,14 +15,17 @@ from recsandbox.agents.brains import brain_class
 from recsandbox.agents.brains.base import AgentContext
 from recsandbox.agents.population import Population
 from recsandbox.agents.response.model import ResponseModel
+from recsandbox.agents.returns.anchoring import Anchored
 from recsandbox.data import summary
 from recsandbox.data.log import Log
 from recsandbox.data.split import Split
+from recsandbox.environments.platform import Keep, day_of
 from recsandbox.environments.session import Display
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.experiments.results.trial import Trial
+from recsandbox.experiments.simulation import baseline, held_out
 from recsandbox.experiments.simulation.resources import RunResources, method_key
 from recsandbox.experiments.simulation.simulator import Plan, Simulator
 from recsandbox.recommenders.adapters.precomputed import PrecomputedLists
@@ -91,6 +94,21 @@ class Lab:
         return self.resources.population(self.config)
 
     @property
+    def returns(self) -> Anchored | None:
+        """What decides when agents visit, on a timeline whose visits are not daily."""
+        if not self._has_returns:
+            return None
+        spec = self.config.baseline
+        make = partial(
+            baseline.anchored,
+            self.simulator,
+            self.config,
+            partial(self._untouched, spec),
+            self._code(spec),
+        )
+        return self.resources.returns(self.config, make)
+
+    @property
     def uses_llm(self) -> bool:
         """Whether the brain calls a chat model."""
         return brain_class(self.config.agents.brain).uses_llm
@@ -117,7 +135,10 @@ class Lab:
         model = self.resources.model(
             self.config, spec, replicate, log, keep=bool(self.cell) and grown is None
         )
-        return spec.policy(model, self.split.train, self.config.seed)
+        policy = spec.policy(model, self.split.train, self.config.seed)
+        if grown is None:  # for whatever is asked of it before any day begins
+            policy.start_day(day_of(self.mind.knowledge, 1))
+        return policy
 
     def train_ahead(self) -> None:
         """On a cluster, start training every recommender that has no stored shards."""
@@ -148,25 +169,34 @@ class Lab:
         make: Callable[[int], Policy] | None = None,
         display: Display | None = None,
         offline: bool = True,
+        keep: Keep | None = None,
     ) -> Trial:
         """Let the agents browse a recommender, and return the trial with its `metrics`.
 
         `make` gives the policy for each training seed, if it is not just `spec` fitted on train.
         `display` changes the ratings that pages show, and `offline` scores the lists against test too.
+        On a timeline, `keep` picks the impressions that retraining takes as watched.
         """
         trial = replace(
             self._new(spec.name),
             seeded=spec.takes_seed,
             method=method_key(spec),
             sees_only_train=spec.sees_only_train,
+            returns=self.returns,
         )
+        refit = None if make or not spec.is_trained else partial(self.fit, spec)
         plan = Plan(
-            make or partial(self.fit, spec), self._code(spec), self.seeds(spec), display, offline
+            make or partial(self.fit, spec),
+            self._code(spec),
+            self.seeds(spec),
+            display,
+            offline,
+            refit,
+            keep,
         )
         self.simulator.run(trial, plan)
-        if (
-            not offline
-        ):  # a comparison scores an empty list, but a study of one has nothing to go on
+        # A comparison scores an empty list, but a study of one has nothing to go on.
+        if not offline:
             self.require_impressions()
         return trial
 
@@ -180,7 +210,8 @@ class Lab:
     def try_lists(self, name: str, lists: np.ndarray, offline: bool = False) -> Trial:
         """A trial in which each of `population.users` is shown their row of `lists`."""
         policy = PrecomputedLists(name, self.split.train, self.population.users, lists)
-        return self.simulator.run(self._new(name), Plan(lambda _: policy, offline=offline))
+        trial = self.vary(self.condition, {"timeline": None})._new(name)
+        return self.simulator.run(trial, Plan(lambda _: policy, offline=offline))
 
     def present(self, name: str, lists: np.ndarray, page_size: int) -> pd.DataFrame:
         """The impressions from showing each of `population.users` their whole row of `lists`."""
@@ -194,8 +225,20 @@ class Lab:
             )
         return shown
 
+    def _untouched(self, spec: RecommenderSpec) -> Policy:
+        """A recommender to be tried with no effect on its own trial, or else `popular`."""
+        return held_out.fresh_copy(self.fit(spec)) or self.fit(RecommenderSpec.parse("popular"))
+
     def _new(self, name: str) -> Trial:
         return Trial(name, self.condition, self.split, self.config, [], self.cell)
 
     def _code(self, spec: RecommenderSpec) -> str:
-        return spec.fingerprint() + self.simulator.folder.attempt * spec.is_users_code
+        specs = [spec, self.config.baseline] if self._has_returns else [spec]
+        return "".join(
+            each.fingerprint() + self.simulator.folder.attempt * each.is_users_code
+            for each in specs
+        )
+
+    @property
+    def _has_returns(self) -> bool:
+        return bool(self.config.timeline and not self.config.timeline.daily)

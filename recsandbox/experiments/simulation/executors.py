@@ -3,14 +3,19 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import cached_property, partial
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from recsandbox.data.log import Log
+from recsandbox.environments.job import Job
+from recsandbox.environments.model import Simulation
+from recsandbox.environments.platform import Platform
 from recsandbox.experiments.config.schema import ExecutionSettings
+from recsandbox.experiments.results.replicate import Replicate
 from recsandbox.experiments.simulation.ray_executor import Cluster
-from recsandbox.experiments.simulation.shards import Job, ShardTables
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import progress
 
@@ -32,33 +37,55 @@ class Executor:
         task = cluster.submit(RecommenderSpec.trained, *shared, seed, replicate)
         return lambda: cluster.result(task)
 
-    def browse(
+    def simulate(
         self,
+        kind: type[Simulation],
         job: Job,
-        shards: list[range],
-        store: Callable[[range, ShardTables], None],
+        platform: Platform,
+        stored: Replicate,
         only_here: bool,
-    ) -> Iterator[range]:
-        """Run and store the shards, yielding each as it is done."""
+    ) -> None:
+        """Run a job's days under a model of this `kind`, and store the shards that are missing."""
+        can = platform.policy.capabilities
+        are_apart = kind is Simulation and not (can.shares_learning or job.retrainings)
+        if are_apart and not only_here and (cluster := self._connected()):
+            left = [shard for shard in stored.shards if not stored.holds(job.days, shard)]
+            for shard, days in cluster.browse(job, platform.policy, left):
+                for day, tables in enumerate(days, 1):
+                    stored.store(day, shard, tables)
+                progress.report(shard.stop, job.population.count, "agents")
+            return
+        in_threads = (
+            kind is Simulation
+            and job.brain.thread_safe
+            and can.thread_safe
+            and len(stored.shards) > 1
+        )
+        model = kind(
+            job, platform, stored.shards, stored, partial(self._each, in_threads, job.days == 1)
+        )
+        while model.running:
+            model.step()
+            progress.report(model.day, job.days, "days")
 
-        def finish(shard: range) -> range:
-            store(shard, job.browse(shard))
-            return shard
+    def _each(
+        self, in_threads: bool, reports: bool, visit: Callable[[range], None], shards: list[range]
+    ) -> Iterator[None]:
+        pool = ThreadPoolExecutor(self.settings.threads or min(os.cpu_count() or 1, 8))
+        try:
+            with self._threads.limit(limits=1, user_api="blas") if in_threads else nullcontext():
+                for shard, _ in zip(
+                    shards, (pool.map if in_threads else map)(visit, shards), strict=True
+                ):
+                    if reports:
+                        progress.report(shard.stop, shards[-1].stop, "agents")
+                    yield
+        finally:
+            pool.shutdown(cancel_futures=True)
 
-        can = job.policy.capabilities
-        if not (only_here or can.shares_learning) and (cluster := self._connected()):
-            for shard, tables in cluster.browse(job, shards):
-                store(shard, tables)
-                yield shard
-        elif job.brain.thread_safe and can.thread_safe and len(shards) > 1:
-            pool = ThreadPoolExecutor(self.settings.threads or min(os.cpu_count() or 1, 8))
-            try:
-                with threadpool_limits(1, "blas"):
-                    yield from pool.map(finish, shards)
-            finally:
-                pool.shutdown(cancel_futures=True)
-        else:
-            yield from map(finish, shards)
+    @cached_property
+    def _threads(self) -> ThreadpoolController:
+        return ThreadpoolController()
 
     def close(self) -> None:
         """Leave the cluster, if it joined one."""

@@ -37,7 +37,7 @@ def fresh_copy(policy: Policy) -> Policy | None:
     They hold no critiques, and a live service must never be sent them.
     """
     can = policy.capabilities
-    if can.listens or (can.learns and can.live):
+    if can.listens or (can.live and (can.learns or can.follows)):
         return None
     if not can.learns:
         return policy

@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from recsandbox.experiments.simulation.shards import Job, ShardTables
+from recsandbox.environments.job import Job
+from recsandbox.environments.recorder import Tables
+from recsandbox.experiments.simulation.shards import simulate_alone
+from recsandbox.recommenders.policy import Policy
 from recsandbox.support import plugins
 from recsandbox.support.errors import ConfigError, RecsandboxError, one_line
 
@@ -67,14 +70,16 @@ class Cluster:
             raise value
         return value
 
-    def browse(self, job: Job, shards: list[range]) -> Iterator[tuple[range, ShardTables]]:
-        """Yield each shard with its tables. Few run at a time, so that results do not pile up."""
-        shared, waiting = self.share(job), iter(shards)
+    def browse(
+        self, job: Job, policy: Policy, shards: list[range]
+    ) -> Iterator[tuple[range, list[Tables]]]:
+        """Yield each shard with each day's tables. Few run at a time, so that results do not pile up."""
+        shared, waiting = self.share((job, policy)), iter(shards)
         running: dict[Any, range] = {}
         while True:
             room = 2 * max(int(self.ray.cluster_resources().get("CPU", 0)), 1) - len(running)
             running |= {
-                self.submit(Job.browse, shared, shard): shard
+                self.submit(_browse, shared, shard): shard
                 for shard in islice(waiting, max(room, 0))
             }
             if not running:
@@ -86,6 +91,10 @@ class Cluster:
         """Disconnect, unless the user made the connection."""
         if self._ours:
             self.ray.shutdown()
+
+
+def _browse(shared: tuple[Job, Policy], shard: range) -> list[Tables]:
+    return simulate_alone(*shared, shard)
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:

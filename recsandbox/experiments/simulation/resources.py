@@ -18,6 +18,7 @@ from recsandbox.agents.brains.base import AgentContext, Brain
 from recsandbox.agents.brains.validation import CheckedBrain
 from recsandbox.agents.population import Population, held_out_users
 from recsandbox.agents.response.model import ResponseModel
+from recsandbox.agents.returns.anchoring import Anchored
 from recsandbox.data.loading import load
 from recsandbox.data.log import Log
 from recsandbox.data.split import Split
@@ -87,6 +88,11 @@ class RunResources:
 
         return self._shared("brain", _agents_key(config), make, "Building the agents")
 
+    def returns(self, config: Config, make: Callable[[], Anchored]) -> Anchored:
+        """The config's return model, which `make` anchors to its baseline."""
+        key = _agents_key(config), config.session, config.days, config.baseline, config.recommenders
+        return self._shared("returns", key, make)
+
     def unlisted(self, config: Config) -> dict[str, np.ndarray]:
         """For each rankings file that misses some users, their rows."""
         found, train = {}, self.split(config).train
@@ -130,7 +136,7 @@ class RunResources:
 
     def answered_by(self, dry_run: "Client") -> "RunResources":
         """These resources, with `dry_run` in place of every model and so with new brains."""
-        self.dry_run, self._made["brain"], self._models = dry_run, {}, {}
+        self.dry_run, self._made["brain"], self._made["returns"], self._models = dry_run, {}, {}, {}
         return self
 
     def train_ahead(self, config: Config, spec: RecommenderSpec, replicate: int) -> None:

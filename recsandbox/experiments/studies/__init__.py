@@ -18,7 +18,7 @@ STUDIES = {
         "ratings": "ratings:Ratings",
         "traits": "traits:Traits",
         "augmentation": "augmentation:Augmentation",
-        "filter-bubble": "filter_bubble:FilterBubble",
+        "filter-bubble": "filter_bubble.study:FilterBubble",
         "audit": "audit:Audit",
         "pilot": "pilot:Pilot",
         "conversation": "conversation.next_item:Conversation",
@@ -51,6 +51,8 @@ def study_of(config: Config) -> Study:
 def findings_of(study: Study, lab: Lab) -> Findings:
     """Conduct a study. A slip in a user's own is named in one line."""
     name = type(study).__name__
+    if is_dropped := bool(lab.config.timeline and not study.follows_timeline):
+        lab.config = lab.config.varied({"timeline": None})
     try:
         findings = study.conduct(lab)
     except Exception as error:
@@ -61,6 +63,9 @@ def findings_of(study: Study, lab: Lab) -> Findings:
         ) from error
     if not isinstance(findings, Findings):
         raise RecsandboxError(f"The study {name} returned no Findings. Return one from conduct.")
+    findings.cautions += [
+        "This study is about a single visit, so the timeline is not used."
+    ] * is_dropped
     return findings
 
 

@@ -24,6 +24,8 @@ JUDGES = ("agents", "popularity alone")
 class Alignment(Study):
     """Each list holds test items, and m times as many that the user never rated or, if known, skipped."""
 
+    follows_timeline = False
+
     ratios: Annotated[list[Annotated[int, Field(ge=1, lt=LIST_LENGTH)]], Field(min_length=1)] = [
         1,
         2,

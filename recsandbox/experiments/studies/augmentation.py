@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from recsandbox.data.log import Log
-from recsandbox.experiments.evaluation import sampling
-from recsandbox.experiments.evaluation.estimates import Estimate
+from recsandbox.environments.platform import Keep
+from recsandbox.experiments.evaluation import metrics, sampling
+from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.evaluation.metrics import K
 from recsandbox.experiments.report import charts, verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
@@ -15,15 +15,14 @@ from recsandbox.experiments.results.findings import Findings, Section
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
-from recsandbox.recommenders.policy import Policy
-from recsandbox.recommenders.spec import RecommenderSpec
 
 RECALL = f"recall@{K}"
 SHOWN_METRICS = (RECALL, f"ndcg@{K}", "n_like", "p_view", "s_sat")
 
 
 class Augmentation(Study):
-    """Agents browse once. Each recommender is then retrained with some of the shown items added."""
+    """Agents browse once, or for the timeline's days. Each recommender is then retrained with some of
+    the shown items added, and the same agents browse it for as long again."""
 
     def conduct(self, lab: Lab) -> Findings:
         """Retrain under each condition, and compare with the original."""
@@ -34,29 +33,31 @@ class Augmentation(Study):
         )
         sources, plots = EstimateTable("recommender", "condition", "part"), []
         specs = {spec.name: spec for spec in lab.config.recommenders}
-        origins = lab.try_all()
+        days, daily = lab.config.days, not lab.config.timeline or lab.config.timeline.daily
+        twice = {"timeline.days": 2 * days, "timeline.daily": daily, "session.rounds": 1}
+        origins = lab.vary("origin", twice | {"timeline.retrain_every": 0}).try_all()
         lab.require_impressions()
         for origin in origins:
             name, trials = origin.recommender, {"origin": origin}
             for condition in conditions:
-                retrain = partial(_retrained, lab, specs[name], origin, condition)
-                trials[condition] = lab.vary(condition).simulate(specs[name], retrain)
+                keep = partial(_added, condition, lab.config.seed)
+                retrained = lab.vary(condition, twice | {"timeline.retrain_every": days})
+                trials[condition] = retrained.simulate(specs[name], keep=keep)
                 for part, added in (("items that were added", True), ("other items", False)):
                     now, then = (
-                        _recall_of(lab, origin, trials[c], condition, added)
+                        _recall_of(lab, origin, trials[c], keep, added)
                         for c in (condition, "origin")
                     )
                     sources[name, condition, part] = now - then
             comparisons = [(condition, "origin") for condition in conditions] + [
                 ("viewed", "control")
             ]
+            scores = {c: trial.metrics | _afterwards(lab, trial) for c, trial in trials.items()}
             for metric in (metric for metric in SHOWN_METRICS if metric in origin.metrics):
-                levels.update(
-                    {(name, c, metric): trial.metrics[metric] for c, trial in trials.items()}
-                )
+                levels.update({(name, c, metric): each[metric] for c, each in scores.items()})
                 for after, before in comparisons:
                     gains[name, f"{after} − {before}", metric] = (
-                        trials[after].metrics[metric] - trials[before].metrics[metric]
+                        scores[after][metric] - scores[before][metric]
                     )
         gains.correct(over="recommender")
         for name in (origin.recommender for origin in origins):
@@ -71,8 +72,8 @@ class Augmentation(Study):
         text = [
             "viewed adds the watched items to train, unviewed the skipped ones, and control as "
             "many shown items as were watched, picked with no agent. Added items are not masked "
-            "when test is scored, and may be shown again, so the simulated metrics reward a "
-            "model for repeating what an agent has watched."
+            "when test is scored. The simulated metrics are those of the sessions after the retraining, "
+            "whose pages leave out what the agent has watched, and origin is not retrained."
         ]
         origin_of_gain = (
             f"The change in {RECALL}, split by whether the "
@@ -100,30 +101,30 @@ class Augmentation(Study):
         )
 
 
-def _added(lab: Lab, origin: Trial, condition: str, seed: int) -> pd.DataFrame:
-    shown = origin.replicates[seed].frame("impressions")
+def _added(condition: str, seed: int, shown: pd.DataFrame) -> np.ndarray:
     if condition == "control":
-        return shown[sampling.as_many_as_watched(shown, lab.config.seed + seed)]
-    return shown[shown["watched"] == (condition == "viewed")]
+        return sampling.as_many_as_watched(shown, seed)
+    return shown["watched"].to_numpy() == (condition == "viewed")
 
 
-def _grown(lab: Lab, origin: Trial, condition: str, seed: int) -> Log:
-    rows = _added(lab, origin, condition, seed)
-    return lab.split.train.concat_latest(
-        *(rows[column].to_numpy() for column in ("user", "item", "would_rate"))
+def _afterwards(lab: Lab, trial: Trial) -> dict[str, Estimate]:
+    """The simulated metrics of the sessions after the retraining."""
+    seeds = (each.frame("sessions").query(f"day > {lab.config.days}") for each in trial.replicates)
+    felt = [(metrics.simulated(later, bool(lab.split.scale)), later["user"]) for later in seeds]
+    return pooled(
+        [{name: lab.mean(values, users) for name, values in each.items()} for each, users in felt]
     )
 
 
-def _retrained(lab: Lab, spec: RecommenderSpec, origin: Trial, condition: str, seed: int) -> Policy:
-    return lab.fit(spec, seed, _grown(lab, origin, condition, seed))
-
-
-def _recall_of(lab: Lab, origin: Trial, trial: Trial, condition: str, added: bool) -> Estimate:
-    """The part of a trial's recall that is owed to the items that the condition added, or to others."""
+def _recall_of(lab: Lab, origin: Trial, trial: Trial, keep: Keep, added: bool) -> Estimate:
+    """The part of a trial's recall that is owed to the items that `keep` adds, or to others."""
     test, each = lab.split.test, []
-    for seed, replicate in enumerate(trial.replicates):
+    for before, replicate in zip(origin.replicates, trial.replicates, strict=True):
         users, top = replicate.top()
-        was_added = _grown(lab, origin, condition, seed).find(users[:, None], top) >= 0
+        shown = before.frame("impressions").query(f"day <= {lab.config.days}")
+        shown = shown[keep(shown) & lab.population.is_first(shown["agent_id"].to_numpy())]
+        pairs = test.with_pairs(shown["user"].to_numpy(), shown["item"].to_numpy())
+        was_added = pairs.find(users[:, None], top) >= 0
         hits = (test.find(users[:, None], top) >= 0) & (was_added == added)
         each.append(
             lab.mean(

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.results.findings import Findings
@@ -12,6 +12,9 @@ from recsandbox.support.settings import Settings
 
 class Study(Settings):
     """The base class of a study. Its fields are its section of the config, and `conduct` runs it."""
+
+    follows_timeline: ClassVar[bool] = True
+    """If not, it is about a single visit, and runs as if the config had no `timeline`."""
 
     def inputs(self) -> list[Path]:
         """Files and folders that it reads. A run with other contents there is another run."""

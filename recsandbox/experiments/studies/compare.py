@@ -11,7 +11,7 @@ from recsandbox.experiments.audit.summary import short_audit
 from recsandbox.experiments.evaluation import comparison, metrics
 from recsandbox.experiments.evaluation.comparison import Comparison
 from recsandbox.experiments.evaluation.estimates import Estimate
-from recsandbox.experiments.report import charts, verdict
+from recsandbox.experiments.report import charts, timeline, verdict
 from recsandbox.experiments.results.findings import Findings, Section, Table
 from recsandbox.experiments.results.formatting import format_estimate, format_p_value
 from recsandbox.experiments.results.trial import Trial
@@ -26,11 +26,14 @@ class Compare(Study):
 
     metric: str | None = None
     """The one metric that the verdict rests on: `n_like`, or `n_view` where there are no ratings, as
-    on an impression log with only likes."""
+    on an impression log with only likes. On a timeline it is `total_likes` or `total_watches`."""
+    baseline: str | None = None
+    """The recommender that made the log, and by default `popular`. On a timeline, agents who browse
+    it come back as often as people did."""
 
     def conduct(self, lab: Lab) -> Findings:
         """Try every recommender, and compare each pair."""
-        metric = primary_metric(lab, self.metric)
+        metric, _ = primary_metric(lab, self.metric), lab.config.baseline
         trials = {trial.recommender: trial for trial in lab.try_all()}
         learned, testimony = not lab.too_thin, witnesses.testimony_of(list(trials.values()))
         comparisons = witnesses.compare(trials.values(), learned, testimony)
@@ -46,12 +49,16 @@ class Compare(Study):
             [scoreboard(trials), *(_head_to_head(main) if learned else [])],
             [trust],
         )
+        said = [verdict.sentences(main)]
+        if lab.config.timeline:
+            course, section = timeline.assess(lab, trials, metric)
+            said, sections = [*said, course], [sections[0], section, *sections[1:]]
         if testimony:
             sections.append(off_policy_section.section(lab, testimony))
             cautions += off_policy_section.cautions(testimony)
         return Findings(
             title="Which recommender wins?",
-            verdict=f"{verdict.sentences(main)} {verdict.scope(main, bool(testimony))}",
+            verdict=" ".join(filter(None, [*said, verdict.scope(main, bool(testimony))])),
             cautions=[*cautions, *_terms(lab, trials)],
             sections=[*sections, audit],
         )
@@ -68,7 +75,8 @@ def primary_metric(lab: Lab, wanted: str | None = None) -> str:
             and lab.mind.sees_impressions
             and (lab.split.scale.likes_only or np.isnan(shown.rating).all())
         )
-        return "n_like" if rated and not by_watches else "n_view"
+        choices = ("total_likes", "total_watches") if lab.config.timeline else ("n_like", "n_view")
+        return choices[0] if rated and not by_watches else choices[1]
     if wanted not in metrics.MEANINGS:
         raise ConfigError(
             f"compare.metric: '{wanted}' is unknown. {suggest(wanted, metrics.MEANINGS)}"
@@ -76,6 +84,12 @@ def primary_metric(lab: Lab, wanted: str | None = None) -> str:
     if wanted in metrics.NEED_RATINGS and not rated:
         raise ConfigError(
             f"compare.metric: {wanted} needs ratings, and the log has none. Use n_view."
+        )
+    if wanted in metrics.OVER_TIME and not lab.config.timeline:
+        raise ConfigError(f"compare.metric: {wanted} needs days. Add `timeline: {{days: 28}}`.")
+    if wanted == "total_value" and lab.mind.knowledge.values is None:
+        raise ConfigError(
+            "compare.metric: total_value needs values. Name their column in data.columns.value."
         )
     return wanted
 
@@ -106,7 +120,7 @@ def scoreboard(trials: Mapping[str, Trial], title: str = "Metrics") -> Section:
 
 def _terms(lab: Lab, trials: Mapping[str, Trial]) -> Iterator[str]:
     """What a reader of the verdict must know of the log and of the sessions."""
-    if (new := lab.split.cold_share) > 0.5:
+    if (new := lab.split.cold_share) > 0.5 and not lab.config.timeline:
         yield (
             f"{new:.0%} of test is items that have no train row, as with news. A recommender that "
             "is trained once cannot know them, so every score is low."

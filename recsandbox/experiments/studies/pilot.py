@@ -33,6 +33,8 @@ MOST_PAIRS = 50_000_000
 class Pilot(Study):
     """Plans the pairs to show to real users. Their answers come back through `data.random_sample`."""
 
+    follows_timeline = False
+
     difference: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The smallest gap in watch rate that is worth settling. By default it is 0.03 on a choice log.
     With impressions it is the gap that the agents expect, or a twentieth of the rate if that is more."""
@@ -76,7 +78,9 @@ class Pilot(Study):
             "propensity": propensities[drawn],
         })  # fmt: skip
         errors = design.errors(propensities)
-        open_pairs = (log.shape[1] - lab.mind.knowledge.log.activity[lab.population.users]).sum()
+        open_pairs = (
+            log.shape[1] - lab.mind.knowledge.consumed.activity[lab.population.users]
+        ).sum()
         lab.tables["pilot_gaps"] = gaps = pd.DataFrame({
             "first": [trials[first].recommender for first, _ in differences],
             "second": [trials[second].recommender for _, second in differences],

@@ -19,6 +19,8 @@ from recsandbox.support.errors import ConfigError
 class Ratings(Study):
     """Simulated against real ratings of test items."""
 
+    follows_timeline = False
+
     per_user: Annotated[int, Field(ge=1, le=4000)] = 40
     """The most test items that each agent rates."""
 

@@ -29,6 +29,8 @@ GAP = "tier 3 − tier 1"
 class Traits(Study):
     """Agents browse the first recommender, and people are judged on the same pages or impressions."""
 
+    follows_timeline = False
+
     def conduct(self, lab: Lab) -> Findings:
         """Compare the tiers, and take out each part of an agent in turn."""
         origin = lab.simulate(lab.config.recommenders[0], offline=False)

@@ -1,5 +1,6 @@
 """What every adapter shares: the user's own ids, the optional methods, and checks on a list of ids."""
 
+import inspect
 from collections.abc import Container, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recsandbox.data.history import RECENT
 from recsandbox.data.log import Log
-from recsandbox.recommenders.policy import Capabilities, Policy, Request
+from recsandbox.recommenders.policy import Capabilities, Day, Policy, Request
 from recsandbox.recommenders.validation import calling, recommender_error
 
 
@@ -24,6 +26,12 @@ class ModelPolicy(Policy):
         self.capabilities = Capabilities(
             learns=learns, shares_learning=shares, live=getattr(model, "live", False)
         )
+
+    def start_day(self, day: Day) -> None:
+        """Tell the model, if it wants to know."""
+        if hasattr(self.model, "start_day"):
+            with calling(self.name, "start_day"):
+                self.model.start_day(day)
 
     def start_round(self, number: int) -> None:
         """Tell the model, if it wants to know."""
@@ -43,6 +51,18 @@ class ModelPolicy(Policy):
             {*self.item_ids[own].tolist(), *self.item_ids[more[more >= 0]].tolist()}
             for own, more in zip(rows, request.exclude, strict=True)
         ]
+
+    def _takes(self, method: str, parameter: str) -> bool:
+        """Whether a method of the model asks for something by the name of a parameter."""
+        return parameter in inspect.signature(getattr(self.model, method)).parameters
+
+    def _recent(self, request: Request) -> np.ndarray:
+        """What each agent has watched since the model was trained. Outside a session, that is nothing."""
+        return (
+            request.progress.recent
+            if request.progress
+            else np.full((len(request.users), RECENT), -1, np.int32)
+        )
 
     def _first(self, user: Any, items: Any, k: int) -> list[Any]:
         if isinstance(items, str | set | Mapping | pd.DataFrame) or not hasattr(items, "__iter__"):

@@ -59,8 +59,11 @@ class ConversationalPolicy(ModelPolicy):
         """The model's answer to each agent's critiques so far."""
         users, agents = self.user_ids[request.users].tolist(), request.agents.tolist()
         excludes = self._excludes(request, request.consumed)  # its words must fit what is shown
+        absent = frozenset(
+            () if request.available is None else self.item_ids[~request.available].tolist()
+        )
         talks = [
-            Talk(user, critiques=self._critiques[agent], exclude=frozenset(exclude))
+            Talk(user, critiques=self._critiques[agent], exclude=absent | exclude)
             for user, agent, exclude in zip(users, agents, excludes, strict=True)
         ]
         return self.answer(talks, request.k)

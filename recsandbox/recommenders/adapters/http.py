@@ -10,6 +10,7 @@ import requests
 from pydantic import BeforeValidator, PositiveFloat
 
 from recsandbox.data.log import Log
+from recsandbox.recommenders.policy import Day
 from recsandbox.support.deadline import within
 from recsandbox.support.errors import ConfigError, RecsandboxError
 from recsandbox.support.secrets import Secret, Url
@@ -28,6 +29,8 @@ class Service:
         """Post the train rows first, for a service that fits itself."""
         send_feedback: bool = False
         """Post what agents did after each page."""
+        send_days: bool = False
+        """Post each day's number, time and available items."""
         token_variable: str | None = None
         """The environment variable that holds a bearer token."""
 
@@ -50,6 +53,12 @@ class Service:
             tables = {"interactions": log.interactions, "items": log.items}
             tables |= {"events": log.events} if log.sources else {}
             self._post("fit", **{name: _records(table) for name, table in tables.items()})
+
+    def start_day(self, day: Day) -> None:
+        """Post the day, if the service wants it."""
+        if self.options.send_days:
+            time = None if pd.isna(day.time) else day.time
+            self._post("day", number=day.number, time=time, available=day.available.tolist())
 
     def recommend_many(self, user_ids: Sequence[Any], k: int, excludes: Sequence[set[Any]]) -> Any:
         """The service's list of `k` ids for each user."""

@@ -1,6 +1,5 @@
 """The adapter for a model with `score`."""
 
-import inspect
 from typing import Any
 
 import numpy as np
@@ -19,19 +18,25 @@ class ScoringPolicy(ModelPolicy):
 
     def __init__(self, name: str, model: Any, log: Log) -> None:
         super().__init__(name, model, log)
-        self._per_agent = "agent_ids" in inspect.signature(model.score).parameters
+        self._per_agent = self._takes("score", "agent_ids")
         ahead = not self.capabilities.learns
         safe = ahead and is_ours(type(model))
-        self.capabilities = self.capabilities._replace(ranks_ahead=ahead, thread_safe=safe)
+        self.capabilities = self.capabilities._replace(
+            ranks_ahead=ahead, follows=self._takes("score", "recent"), thread_safe=safe
+        )
 
     def serve(self, request: Request) -> Slate:
         """The top items, with propensities if the model says that it is `uniform`."""
-        if self._per_agent or request.exclude.size:
+        if (
+            self._per_agent
+            or request.exclude.size
+            or (request.progress and request.progress.recent.max() >= 0)
+        ):
             items = self._top(request)
         else:
             _, first, clones = np.unique(request.users, return_index=True, return_inverse=True)
             items = self._top(request.take(first))[clones]
-        if not getattr(self.model, "uniform", False) or request.exclude.size:
+        if not getattr(self.model, "uniform", False):
             return Slate(items)
         return Slate(
             items, 1 / np.maximum(request.allowed_counts[:, None] - np.arange(request.k), 1)
@@ -50,9 +55,14 @@ class ScoringPolicy(ModelPolicy):
         return best
 
     def _scores(self, request: Request) -> np.ndarray:
-        ids, agents = self.user_ids[request.users], {"agent_ids": request.agents}
+        ids, more = (
+            self.user_ids[request.users],
+            {"agent_ids": request.agents} if self._per_agent else {},
+        )
+        if self.capabilities.follows:
+            more["recent"] = self._recent(request)
         with calling(self.name, f"score, for a batch that starts with user {ids[0]},"):
-            scores = self.model.score(ids, **agents if self._per_agent else {})
+            scores = self.model.score(ids, **more)
             scores = np.asarray(scores.detach().cpu() if hasattr(scores, "detach") else scores)
             if scores.dtype != np.float32:
                 scores = scores.astype(np.float64, copy=False)
@@ -62,4 +72,4 @@ class ScoringPolicy(ModelPolicy):
                 f"gave scores of shape {scores.shape}, not {(len(ids), self.log.shape[1])}. "
                 "Return a row for each user and a column for each row of log.items.",
             )
-        return scores
+        return scores if request.available is None else np.where(request.available, scores, -np.inf)

@@ -1,4 +1,4 @@
-"""Recommenders that learn nothing about a user."""
+"""Recommenders that need no training."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import PositiveInt
 
+from recsandbox.data.history import daily_watches
 from recsandbox.data.log import Log
 from recsandbox.recommenders.models.base import ModelOptions
 from recsandbox.support import draws
@@ -61,3 +62,18 @@ class Popular:
             tail = -1 / (1 + self.counts)
             return np.where(np.isinf(self.counts), self.shuffle.score(user_ids), tail)
         return np.broadcast_to(self.counts, (len(user_ids), len(self.counts)))
+
+
+class BuyAgain:
+    """Each user's own items, the most often chosen first, and then the popular ones."""
+
+    def fit(self, log: Log) -> None:
+        """Count the days on which each user chose each item."""
+        watches = daily_watches(log)
+        counts = np.bincount(log.find(watches.user, watches.item), minlength=len(log))
+        self.counts, self.user_ids = log.weighted(counts.astype(np.float32)), log.user_ids
+        self.tie_breaker = (log.popularity / (log.popularity.max() + 1)).astype(np.float32)
+
+    def score(self, user_ids: Sequence[Any]) -> np.ndarray:
+        """Users × items: the counts."""
+        return self.counts[self.user_ids.get_indexer(user_ids)].toarray() + self.tie_breaker

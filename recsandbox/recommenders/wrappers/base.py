@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.data.critique import Critique
-from recsandbox.recommenders.policy import Policy, Request, Slate
+from recsandbox.recommenders.policy import Day, Policy, Request, Slate
 
 
 class PolicyWrapper(Policy):
@@ -19,6 +19,10 @@ class PolicyWrapper(Policy):
     def serve(self, request: Request) -> Slate:
         """The inner policy's slate."""
         return self.inner.serve(request)
+
+    def start_day(self, day: Day) -> None:
+        """Pass the day on."""
+        self.inner.start_day(day)
 
     def start_round(self, number: int) -> None:
         """Pass the round on."""

@@ -12,7 +12,7 @@ from recsandbox.data import linalg
 from recsandbox.data.genres import genres_named
 from recsandbox.recommenders.adapters.base import ModelPolicy
 from recsandbox.recommenders.adapters.conversational import Answer, Talk
-from recsandbox.recommenders.policy import Request
+from recsandbox.recommenders.policy import Day, Request
 from recsandbox.recommenders.validation import recommender_error
 from recsandbox.support import draws
 from recsandbox.support.errors import ConfigError
@@ -41,7 +41,15 @@ class CritiqueReranker:
         self.attributes = np.c_[catalogue.genres, np.clip(newness, -1, 1)].astype(np.float32)
         self.column = {name: at for at, name in enumerate(catalogue.genre_names)}
         self.merit = -np.log(np.arange(POOL) + 10)
+        self._available = np.ones(len(catalogue), bool)
         self._starts: dict[tuple[Any, ...], tuple[np.ndarray, np.ndarray]] = {}
+
+    def start_day(self, day: Day) -> None:
+        """Pass the day on, and rank anew if other items are available."""
+        self.inner.start_day(day)
+        available = self.log.item_ids.isin(day.available)
+        if (available != self._available).any():
+            self._available, self._starts = available, {}
 
     def respond(self, talks: Sequence[Talk], k: int) -> list[Answer]:
         """The best `k` ids for each talk."""
@@ -88,7 +96,9 @@ class CritiqueReranker:
     def _rank(self, user_id: Any, mentioned: tuple[Any, ...]) -> np.ndarray:
         if user_id is not None:
             row = np.array([self.log.user_ids.get_loc(user_id)], np.int32)
-            request = Request.outside_sessions(row, POOL, self.log)._replace(may_run_out=True)
+            request = Request.outside_sessions(row, POOL, self.log)._replace(
+                may_run_out=True, available=self._available
+            )
             pool = self.inner.serve(request).items[0]
             return pool[pool >= 0]
         # Someone with no user id gets the scores of the users who chose the items that they mention.

@@ -44,12 +44,13 @@ class Explore(PolicyWrapper):
         return Slate(items, propensity, words)
 
     def _at_random(self, request: Request, luck: np.ndarray) -> np.ndarray:
-        users, taken = request.users, request.exclude
-        items, waiting, attempt = np.empty(len(users), np.int32), np.arange(len(users)), 0
+        items, waiting, attempt = np.empty(len(luck), np.int32), np.arange(len(luck)), 0
+        pool = np.arange(self.log.shape[1])[
+            slice(None) if request.available is None else request.available
+        ]
         while len(waiting):
-            items[waiting] = tried = draws.mix(luck[waiting], attempt) % self.log.shape[1]
-            refused = (request.consumed.find(users[waiting], tried) >= 0) | (
-                taken[waiting] == tried[:, None]
-            ).any(axis=1)
+            items[waiting] = tried = pool[draws.mix(luck[waiting], attempt) % len(pool)]
+            part = request.take(waiting)
+            refused = part.bars(tried[:, None])[:, 0] | (part.exclude == tried[:, None]).any(axis=1)
             waiting, attempt = waiting[refused], attempt + 1
         return items

@@ -37,7 +37,7 @@ class PinItem(PolicyWrapper):
     def serve(self, request: Request) -> Slate:
         """The pinned item, and then the inner slate without it."""
         item = self.item_for(self.pool, self.seed, request.agents)[:, None]
-        fresh = request.consumed.find(request.users[:, None], item) < 0
+        fresh = ~request.bars(item)
         fresh &= (request.exclude != item).all(axis=1, keepdims=True)
         rest, _, words = self.inner.serve(
             request._replace(exclude=np.hstack([request.exclude, item]))

@@ -1,6 +1,10 @@
+import os
+import pickle
+
+import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import recsandbox
 
@@ -11,9 +15,26 @@ def config(data):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("reward", ["likes", "watches", "rating", "satisfaction"])
-def test_it_passes_gymnasiums_checker(config, reward):
-    assert check_env(recsandbox.make_env(config, reward)) is None
+@pytest.mark.parametrize(
+    ("reward", "action", "timeline"),
+    [
+        ("likes", "page", None),
+        ("watches", "vector", {}),
+        ("rating", "scores", None),
+        ("satisfaction", "page", {}),
+        ("gated", "vector", None),
+    ],
+)
+def test_it_passes_gymnasiums_checker_and_can_be_pickled(config, reward, action, timeline):
+    env = gymnasium.make(
+        "recsandbox/Browse-v0", config=config | {"timeline": timeline}, reward=reward, action=action
+    )
+    assert check_env(env) is None
+    env.reset(seed=1)
+    copy, action = pickle.loads(pickle.dumps(env)), env.action_space.sample()
+    assert data_equivalence(env.step(action), copy.step(action), exact=True)
+    assert env.action_masks().shape == (4 * 160,)
+    assert not {"items", "keys", "values"} & set(env.observation_space)
 
 
 def test_leaving_terminates_and_the_page_limit_truncates(config):
@@ -24,7 +45,7 @@ def test_leaving_terminates_and_the_page_limit_truncates(config):
         while not (left or stopped):
             seen, reward, left, stopped, _ = env.step(np.flatnonzero(env.action_mask())[:4])
             assert reward == seen["watched"].sum()
-            assert (seen["items"] >= 0).all()
+            assert (seen["shown"] >= 0).all()
         assert stopped == (seen["page"] == 5) != left
         endings.add(left)
     assert endings == {True, False}
@@ -39,7 +60,7 @@ def test_a_repeated_or_known_item_wastes_its_slot(config):
     first, second = np.flatnonzero(env.action_mask())[:2]
     with pytest.raises(recsandbox.RecsandboxError, match="not item ids"):
         env.step([1001, 1002, 1003, 1004])
-    assert env.step([first, first, known, second])[0]["items"].tolist() == [first, -1, -1, second]
+    assert env.step([first, first, known, second])[0]["shown"].tolist() == [first, -1, -1, second]
 
 
 def test_the_vector_form_restarts_finished_sessions(config):
@@ -61,3 +82,72 @@ def test_an_llm_brain_works_too(config, server):
     env.reset(seed=0)
     assert env.step(np.flatnonzero(env.action_mask())[:4])[0]["page"] == 1
     assert len(server.requests) == 2
+
+
+def test_the_vector_form_honours_lists_of_seeds_and_reset_masks(config):
+    many, one = (
+        gymnasium.make_vec("recsandbox/Browse-v0", 3, config=config),
+        recsandbox.make_env(config),
+    )
+    users = [one.reset(seed=seed)[0]["user"] for seed in (5, 6, 7, 2**70)]
+    assert many.reset(seed=5)[0]["user"].tolist() == users[:3]
+    assert many.reset(seed=[7, 2**70, 5])[0]["user"].tolist() == [users[2], users[3], users[0]]
+    many.step(np.argsort(~many.action_mask(), kind="stable")[:, :4])
+    seen, _ = many.reset(
+        seed=[None, 6, None], options={"reset_mask": np.array([False, True, False])}
+    )
+    assert (seen["user"].tolist(), seen["page"].tolist()) == (
+        [users[2], users[1], users[0]],
+        [1, 0, 1],
+    )
+    with pytest.raises(recsandbox.RecsandboxError, match="3 entries"):
+        many.reset(seed=[1, 2])
+
+
+def test_an_episode_spans_days(config):
+    env, endings, lengths = (
+        recsandbox.make_env(config | {"timeline": {"days": 20}}, action="vector"),
+        set(),
+        [],
+    )
+    for seed in range(30):
+        seen, _ = env.reset(seed=seed)
+        left, stopped, days, recent = False, False, set(), set()
+        while not (left or stopped):
+            days.add(round(20 * seen["progress"][1]))
+            recent.add(seen["recent"].tobytes())
+            seen, _, left, stopped, _ = env.step(np.r_[seen["state"][:8], 0, 0])
+        endings.add(left)
+        lengths.append((len(days), len(recent)))
+    assert endings == {True, False}
+    assert (np.mean(lengths, axis=0) > 3).all()
+
+
+@pytest.mark.parametrize("action", ["page", "vector", "scores"])
+def test_a_policy_goes_back_into_compare_and_observes_the_same(config, run, action):
+    env, observed = recsandbox.make_env(config, action=action), []
+
+    def policy(seen):
+        observed.append(seen)
+        if action == "page":
+            return seen["user"] % 4 + 16 * seen["page"] + np.arange(0, 16, 4)
+        taste = np.r_[seen["state"][:8], 0, 0]
+        return taste if action == "vector" else seen["candidates"] @ taste
+
+    result = run(recommenders=["random", env.as_recommender(policy)])
+    assert result.verdict.startswith("policy wins")
+    assert all(seen in env.observation_space for seen in observed[::37])
+    start = env.reset(options={"user_id": 1})[0]
+    assert data_equivalence(observed[0], start, exact=True)
+    assert any(seen["watched"].any() for seen in observed)
+
+
+@pytest.mark.skipif(
+    not os.environ.get("RECSANDBOX_PPO"), reason="it takes minutes: set RECSANDBOX_PPO=1"
+)
+def test_ppo_beats_popular_on_users_that_it_never_met(tmp_path):
+    from benchmarks.days.learning import against_popular
+
+    comparisons = against_popular("sample", False, tmp_path).comparisons
+    lead = comparisons.query("metric == 'n_like' and better == 'ppo' and worse == 'popular'")
+    assert lead.settled.tolist() == [True]

@@ -79,7 +79,7 @@ def test_a_persona_is_told_what_its_user_skipped(run_llm, server, feed):
 def test_later_rounds_give_skipped_items_a_chance_and_leave_the_witness_alone(
     run, feed, feed_result
 ):
-    result = run(**feed, session={"rounds": 2})
+    result = run(**feed, session={"rounds": 2}, assumptions={"rest_days": 1})
     again = result.impressions[
         result.impressions.duplicated(["recommender", "agent_id", "item_id"])
     ]

@@ -10,7 +10,9 @@ from recsandbox.experiments.evaluation.estimates import Estimate
 def test_the_sensitivity_study_varies_every_assumption():
     varied = {
         key
-        for factors in (sensitivity.FATIGUE | sensitivity.FITTED | sensitivity.SELECTION).values()
+        for factors in (
+            sensitivity.FATIGUE | sensitivity.FITTED | sensitivity.SELECTION | sensitivity.RETURNS
+        ).values()
         for key in factors
     }
     assert varied == set(Assumptions.model_fields)

@@ -7,10 +7,15 @@ from recsandbox.agents.settings import Assumptions
 from recsandbox.experiments.config.schema import Config
 from recsandbox.recommenders.spec import RecommenderSpec
 
+DAYS = {"timeline.days": 8, "timeline.retrain_every": 0, "data.columns": {"timestamp": ""}}
 NEED_MORE = {
     "unrated_worth": {"data.columns": {"rating": ""}},
     "rest_pages": {"session.rounds": 2},
     "reflection_decay": {"session.rounds": 2},
+    "rest_days": {"session.rounds": 4},
+    "visit_rate": DAYS,
+    "quit_rate": DAYS,
+    "return_effect": DAYS,
     "social_effect": None,
 }
 """Assumptions that show only under other settings."""
@@ -20,7 +25,7 @@ CHANGES = {
     "agents.memory": "none", "agents.luck": 1, "agents.traits": [], "session.page_size": 5,
     "session.max_pages": 4, "session.early_exit": False, "session.rounds": 2, "session.critiques": "never",
     "recommenders.m.diversify": 0.5, "recommenders.m.explore": 0.5, "recommenders.m.listen": 3,
-    "agents.hold_out": 0.5, "data.unrated": 1,
+    "data.repeats": True, "agents.hold_out": 0.5, "data.unrated": 1,
 } | {
     f"assumptions.{key}": value / 2 for key, value in Assumptions()
     if key not in (*NEED_MORE, "hidden_selection")
@@ -28,7 +33,7 @@ CHANGES = {
 # Tested with the features that they belong to.
 ELSEWHERE = {
     "data.path", "data.items", "data.date_format", "data.noun", "data.random_sample", "agents.brain",
-    "data.history", "data.users", "data.events", "data.context",
+    "data.time_unit", "agents.drift", "data.history", "data.users", "data.events", "data.context",
     "assumptions.hidden_selection",
     "agents.calibrate", "agents.embeddings", *(f"assumptions.{key}" for key in NEED_MORE),
 }  # fmt: skip
@@ -51,9 +56,14 @@ def test_each_key_changes_the_metrics(data, tmp_path):
 
 @pytest.mark.parametrize("key", [key for key, changes in NEED_MORE.items() if changes])
 def test_an_assumption_that_needs_other_settings_changes_the_metrics(key, data, tmp_path):
+    given = getattr(Assumptions(), key)
     usual, halved = (
         recsandbox.run(
-            {"data": {"path": data}, "assumptions": {key: getattr(Assumptions(), key) / by}},
+            {
+                "data": {"path": data},
+                "assumptions": {key: type(given)(given / by)},
+                "recommenders": ["als"],
+            },
             tmp_path / str(by),
             NEED_MORE[key],
         ).metrics

@@ -90,7 +90,7 @@ def test_a_bandit_that_memorises_each_users_likes_does_not_beat_als(run, data, s
     for _ in range(100):
         users = seen["user"][:, None]
         seen, *_ = env.step(np.argsort(-rng.random((160, 160)) * env.action_mask())[:, :4])
-        np.add.at(likes, (users, seen["items"]), seen["ratings"] > 3)
+        np.add.at(likes, (users, seen["shown"]), seen["ratings"] > 3)
     assert not likes[split.valid.user, split.valid.item].any()
     lists = split.train.concat(*np.nonzero(likes), *np.zeros((2, np.count_nonzero(likes))))
     result = run(recommenders=["als", rankings("bandit", lists.interactions, tmp_path)])

@@ -14,21 +14,21 @@ class Recorder:
         return np.tile(self.logs[-1].popularity, (len(user_ids), 1))
 
 
-def test_augmentation_adds_the_right_rows_and_does_not_mask_them(run, split):
+def test_augmentation_adds_the_right_rows_and_judges_the_visit_after(run, split):
     Recorder.logs.clear()
     result = run(study="augmentation", recommenders=[Recorder])
-    shown = result.impressions.query("condition == 'origin'")
+    shown = result.impressions.query("condition == 'origin' and day == 1")
     added = [len(log) - len(split.train) for log in Recorder.logs]
-    assert added == [
-        0,
+    assert [count for count in added if count] == [
         shown.watched.sum(),
         (~shown.watched).sum(),
         shown.watched.sum(),
     ]
-    again = result.impressions.query("condition == 'viewed'").merge(
-        shown[shown.watched], on=["user_id", "item_id"]
-    )
-    assert len(again) > shown.watched.sum() / 2
+    after = result.impressions.query("condition == 'viewed' and day == 2")
+    assert after.merge(shown[shown.watched], on=["user_id", "item_id"]).empty
+    likes = result.sessions.query("day == 2").groupby("condition").liked.mean()
+    gain = row(result.augmentation, "Recorder", "viewed − origin", "n_like").value
+    assert gain == pytest.approx(likes["viewed"] - likes["origin"])
     parts = row(result.recall_sources, "Recorder", "viewed").value.sum()
     assert parts == pytest.approx(
         row(result.augmentation, "Recorder", "viewed − origin", "recall@20").value

@@ -29,9 +29,8 @@ def test_a_pilot_overturns_what_a_choice_log_says(run, choices, planted):
     assert "pilot" not in run(
         **choices | {"data": answered}, study="pilot", pilot={"difference": 0.1}
     )
-    assert (
-        run(**choices | {"data": answered}, agents={"calibrate": False}).verdict == before.verdict
-    )
+    unused = run(**choices | {"data": answered}, agents={"calibrate": False})
+    assert unused.impressions.equals(before.impressions)
 
 
 def test_with_impressions_the_plan_is_for_the_open_call(run, feed):

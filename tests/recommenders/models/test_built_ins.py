@@ -7,7 +7,7 @@ from recsandbox.recommenders.models.als import ALS
 from recsandbox.recommenders.policy import Request
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support.errors import ConfigError, RecommenderError
-from tests.worlds import split_of
+from tests.worlds import drifting, split_of
 
 LEARNED = ["mf", "als", "multvae", "lightgcn"]
 
@@ -37,10 +37,20 @@ def test_a_seed_repeats_with_no_cache_and_another_differs(name, split, tmp_path,
     assert (top(entry, split.train, seed=1) != first).any()
 
 
-@pytest.mark.parametrize("name", ["random", "popular", *LEARNED])
+@pytest.mark.parametrize("name", ["random", "popular", "buy_again", "sequential", *LEARNED])
 def test_a_tiny_log_is_no_trouble(name):
     log = split_of(pd.DataFrame({"user": [1, 2, 3], "item": [1, 2, 2]})).train
     assert top(name, log, k=2).tolist() == [[1, -1], [0, -1], [0, -1]]
+
+
+def test_sequential_finds_the_next_item_where_als_cannot():
+    split = split_of(**drifting(), split="last")
+    hits = {
+        name: (split.test.find(np.arange(300)[:, None], top(name, split.train, 4)) >= 0).mean() * 4
+        for name in ("sequential", "als")
+    }
+    assert hits["sequential"] > 0.85
+    assert hits["als"] < 0.7
 
 
 def test_popular_ranks_by_count_and_random_covers_the_catalogue(split):
@@ -59,8 +69,9 @@ def test_models_are_cached_by_data_and_settings(split, monkeypatch):
             top(entry, log)
 
 
-def test_scores_have_the_same_bits_alone_and_in_a_batch(split):
-    model, ids = RecommenderSpec.parse("als").fit(split.train, 0).model, split.train.user_ids
+@pytest.mark.parametrize("name", ["als", "sequential"])
+def test_scores_have_the_same_bits_alone_and_in_a_batch(split, name):
+    model, ids = RecommenderSpec.parse(name).fit(split.train, 0).model, split.train.user_ids
     np.testing.assert_array_equal(model.score(ids), np.vstack([model.score([id]) for id in ids]))
 
 

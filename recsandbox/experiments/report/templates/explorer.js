@@ -20,7 +20,7 @@ function slot([title, watched, rating, chance, feeling]) {
 function visit(seen) {
   const source = seen.templated ? "These sentences are templates, not a model's words." : "In the model's own words.";
   return make("div", "",
-    make("h3", "", `Round ${seen.round}: ${ENDINGS[seen.ended]}`),
+    make("h3", "", `Round ${seen.round}${seen.day > seen.round ? `, on day ${seen.day}` : ""}: ${ENDINGS[seen.ended]}`),
     make("p", "quiet", seen.profile && `The model was told: ${seen.profile}`),
     ...seen.pages.flatMap((page, at) => [make("h4", "quiet", `Page ${at + 1}`), make("div", "page", ...page.map(slot))]),
     ...(seen.interview ? [make("h4", "", "Exit interview"), make("blockquote", "", seen.interview), make("p", "quiet", source)] : []),

@@ -24,6 +24,8 @@ ORDERS = {"imposed": True, "free": False}
 class Causal(Study):
     """Causal discovery on the first recommender's log, and interventions beside what that log suggests."""
 
+    follows_timeline = False
+
     min_exposure: PositiveInt = 10
     """Items shown fewer times than this are left out of the graph."""
     resamples: Annotated[int, Field(ge=10, le=10_000)] = 100

@@ -12,6 +12,8 @@ from recsandbox.support.errors import ConfigError
 class Instructions(Study):
     """The first recommender: following instructions, ignoring them, and only pretending to listen."""
 
+    follows_timeline = False
+
     def conduct(self, lab: Lab) -> Findings:
         """Run the three variants, and compare them by user."""
         spec = lab.config.recommenders[0]

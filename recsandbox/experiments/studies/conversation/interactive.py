@@ -14,7 +14,8 @@ from recsandbox.experiments.report import verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Findings, Section, Table
 from recsandbox.experiments.results.formatting import format_estimate
-from recsandbox.experiments.results.trial import Replicate, Trial
+from recsandbox.experiments.results.replicate import Replicate
+from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
 from recsandbox.experiments.studies.compare import primary_metric
@@ -26,6 +27,8 @@ SESSION = ["agent_id", "round"]
 
 class Interactive(Study):
     """A turn is a page. A conversation succeeds when a list holds a test item that the user liked."""
+
+    follows_timeline = False
 
     people: Path | None = None
     """Real people's dialogues, ReDial or CRSArena-Dial, to audit the transcripts against."""

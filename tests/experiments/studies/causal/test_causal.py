@@ -2,10 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from recsandbox.environments.job import Job
 from recsandbox.experiments.config.loading import read_config
 from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.simulation.shards import Job
+from recsandbox.experiments.simulation.shards import simulate_alone
 from recsandbox.experiments.studies.causal import lingam
 from recsandbox.experiments.studies.causal.interventions import first_less_last
 from recsandbox.recommenders.wrappers.interventions import Shuffled
@@ -48,10 +49,7 @@ def test_an_intervention_with_no_effect_covers_zero_95_percent_of_the_time(data,
             lab.population,
             lab.resources.brain(lab.config.varied({"agents.luck": seed})),
             lab.config.session,
-            Shuffled(policy, 4, seed),
-            None,
         )
-        covered.append(
-            first_less_last(lab, job.browse(range(160))["impressions"].to_pandas(), 4).sign == 0
-        )
+        (day,) = simulate_alone(job, Shuffled(policy, 4, seed), range(160))
+        covered.append(first_less_last(lab, day["impressions"].to_pandas(), 4).sign == 0)
     assert np.mean(covered) == pytest.approx(0.95, abs=0.03)

@@ -1,0 +1,108 @@
+"""The stored results of one recommender under one training seed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import feather
+
+from recsandbox.environments.recorder import Tables
+from recsandbox.experiments.results.schema import PARQUET, empty_shard
+from recsandbox.support.storage import replacing
+
+TOP = "top.arrow"
+
+
+@dataclass(eq=False)
+class Replicate:
+    """The results under one training seed: a few files for each day and shard, holding row numbers."""
+
+    folder: Path
+    shards: list[range]
+    days: int = 1
+    held_out: "Replicate | None" = None
+    """The same recommender, answered by what the users really did."""
+
+    def holds(self, day: int, shard: range) -> bool:
+        """Whether all of a shard's tables of a day are stored."""
+        return all(_is_whole(self._path(table, day, shard)) for table in PARQUET)
+
+    def load(self, day: int, shard: range) -> Tables:
+        """A shard's tables of a day."""
+        return {table: feather.read_table(self._path(table, day, shard)) for table in PARQUET}
+
+    def store(self, day: int, shard: range, tables: Tables) -> None:
+        """Write a shard's tables of a day."""
+        for name, table in tables.items():
+            _write(table, self._path(name, day, shard))
+
+    def read(self, table: str) -> Iterator[pa.Table]:
+        """Each day's and shard's part of a table, if it has rows."""
+        return (part for part in map(feather.read_table, self._paths(table)) if len(part))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every day and shard is stored."""
+        return all(self.holds(day + 1, shard) for day in range(self.days) for shard in self.shards)
+
+    @property
+    def has_top(self) -> bool:
+        """Whether the offline lists are stored."""
+        return _is_whole(self.folder / TOP)
+
+    def columns(self, table: str) -> set[str]:
+        """The columns that any shard has of a table; none if it has no rows."""
+        files = (pa.ipc.open_file(pa.memory_map(str(path))) for path in self._paths(table))
+        return {name for file in files if file.num_record_batches for name in file.schema.names}
+
+    def frame(self, table: str, agents: range | None = None) -> pd.DataFrame:
+        """A table with row numbers for users and items: of some agents, or by default of all."""
+        if agents is None:
+            parts = list(self.read(table))
+        else:
+            shards = [shard for shard in self.shards if shard.start < agents.stop]
+            read = Replicate(self.folder, shards, self.days).read(table)
+            parts = [part.filter(among(part["agent_id"].to_numpy(), agents)) for part in read]
+        return pa.concat_tables(
+            parts or [empty_shard(table)], promote_options="default"
+        ).to_pandas()
+
+    def write_top(self, users: np.ndarray, items: np.ndarray) -> None:
+        """Store each of these users' row of top items."""
+        lists = pa.FixedShapeTensorArray.from_numpy_ndarray(items)
+        _write(pa.table({"user": users, "items": lists}), self.folder / TOP)
+
+    def top(self) -> tuple[np.ndarray, np.ndarray]:
+        """The users who were scored offline, and their top items with train and valid left out."""
+        table = feather.read_table(self.folder / TOP)
+        return table["user"].to_numpy(), table["items"].combine_chunks().to_numpy_ndarray()
+
+    def _path(self, table: str, day: int, shard: range) -> Path:
+        return self.folder / f"{day}.{shard.start}-{shard.stop}.{table}.arrow"
+
+    def _paths(self, table: str) -> Iterator[Path]:
+        return (
+            self._path(table, day + 1, shard) for day in range(self.days) for shard in self.shards
+        )
+
+
+def _write(table: pa.Table, path: Path) -> None:
+    with replacing(path) as scratch:
+        feather.write_feather(table, scratch, compression="uncompressed")
+
+
+def _is_whole(path: Path) -> bool:
+    """Whether a file is there to its end, which a power cut or a careless copy can undo."""
+    try:
+        with pa.OSFile(str(path)) as file:
+            return bool(pa.ipc.open_file(file))
+    except (OSError, pa.ArrowInvalid):
+        return False
+
+
+def among(ids: np.ndarray, agents: range) -> np.ndarray:
+    """Whether each id is in a range that starts at 0."""
+    return (ids < agents.stop) & (ids % agents.step == 0)

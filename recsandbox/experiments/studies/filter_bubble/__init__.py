@@ -1,0 +1,1 @@
+"""Whether a feedback loop narrows lists, and whether it narrows tastes."""
