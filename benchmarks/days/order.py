@@ -28,7 +28,7 @@ def fed(lab):
         own = test.item[test.starts[user] : test.starts[user + 1]]
         first, rows, found = own[None, : len(own) // 2], np.array([row]), []
         for _ in ("frozen", "fed"):
-            odds = brain.taste.predict(users[rows], items[None], memory.watches[rows])[0][:, 0]
+            odds = brain.taste.predict(users[rows], items[None], memory.recent.take(rows))[0][:, 0]
             odds[known.log.item[known.log.rows_of(user)]] = odds[first] = -np.inf
             top = np.argpartition(-odds, K)[:K]
             found.append((top, special.expit(odds[top])))

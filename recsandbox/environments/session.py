@@ -51,7 +51,7 @@ class Sessions:
         capacity = min(self.days * (slots + settings.max_pages + 1), MOST_RECORDS)
         kinds, retention = brain.mind.settings.memory, brain.mind.assumptions.retention
         self.memory = Memory(count, capacity, brain.item_vectors, kinds, retention)
-        self.memory.watches[:] = known.latest[users]
+        self.memory.recent.watches[:] = known.latest[users]
 
     @property
     def active(self) -> np.ndarray:
@@ -69,7 +69,7 @@ class Sessions:
         self.agent_ids[rows], self.users[rows], self.round[rows] = agents, users, 0
         self.recent[rows], self.rests.until[rows] = -1, 0
         self.memory.forget(rows)
-        self.memory.watches[rows] = self.brain.mind.knowledge.latest[users]
+        self.memory.recent.watches[rows] = self.brain.mind.knowledge.latest[users]
 
     def progress(self, rows: np.ndarray) -> Progress:
         """What a platform knows of how far these agents have come."""
@@ -118,7 +118,9 @@ class Sessions:
             self.ratings, self.emotions, self.ended,
         )  # fmt: skip
         history.push(self.recent, rows, seen, did.watched)
-        self.memory.write(rows, seen, did.watched, did.rating, did.emotions, did.thoughts)
+        self.memory.write(
+            rows, seen, did.watched, did.rating, did.emotions, did.thoughts, did.p_watch
+        )
         return shown
 
     def end(self, rows: np.ndarray, reflections: Sequence[str] | None) -> None:

@@ -18,6 +18,7 @@ from recsandbox.memory.records import (
     SATISFACTION,
     TIME,
     WATCHED,
+    Recent,
     Records,
     Retention,
 )
@@ -25,10 +26,31 @@ from recsandbox.support.jit import inline, kernel
 
 
 @kernel
-def start_round(clock: np.ndarray, rows: np.ndarray) -> None:
+def start_round(clock: np.ndarray, shown: np.ndarray, rows: np.ndarray) -> None:
     """Set these agents' clocks to the start of their next round."""
     for row in rows:
         clock[row, ROUND], clock[row, PAGE] = clock[row, ROUND] + 1, 0
+        shown[row] = -1
+
+
+@kernel
+def note_shown(
+    recent: Recent, rows: np.ndarray, items: np.ndarray, watched: np.ndarray, chances: np.ndarray
+) -> None:
+    """Put each agent's page at the front of its session's last items."""
+    _, shown, skipped = recent
+    for at, row in enumerate(rows):
+        for slot in range(items.shape[1]):
+            if items[at, slot] >= 0:
+                for place in range(shown.shape[1] - 1, 0, -1):
+                    shown[row, place], skipped[row, place] = (
+                        shown[row, place - 1],
+                        skipped[row, place - 1],
+                    )
+                shown[row, 0], skipped[row, 0] = (
+                    items[at, slot],
+                    -1 if watched[at, slot] else chances[at, slot],
+                )
 
 
 @inline

@@ -39,6 +39,27 @@ class Records(NamedTuple):
     """Agents × places × `FIELDS`."""
 
 
+class Recent(NamedTuple):
+    """What agents remember having just done. Each has a row, which runs from the latest and ends in -1."""
+
+    watches: np.ndarray
+    """Their users' real ones at first, and then their own."""
+    shown: np.ndarray
+    """The last items of this session."""
+    skipped: np.ndarray
+    """For each of those, the chance that it had of being watched if it was skipped, and else -1."""
+
+    @classmethod
+    def of(cls, watches: np.ndarray, slots: int = 0) -> "Recent":
+        """These watches, at the start of a session, with room for `slots` of its items."""
+        shape = len(watches), slots
+        return cls(watches, np.full(shape, -1, np.int32), np.zeros(shape, np.float32))
+
+    def take(self, rows: np.ndarray) -> "Recent":
+        """Those of some of the agents."""
+        return Recent(self.watches[rows], self.shown[rows], self.skipped[rows])
+
+
 def fact_sentence(title: str, watched: bool, rating: float) -> str:
     """A factual record in words."""
     if not watched:

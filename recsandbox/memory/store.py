@@ -9,11 +9,11 @@ from scipy import sparse
 
 from recsandbox.data import history
 from recsandbox.memory import _kernels, records
-from recsandbox.memory.records import EMOTION, FACT, REFLECTION, Records, Retention
+from recsandbox.memory.records import EMOTION, FACT, REFLECTION, Recent, Records, Retention
 
 MemoryKinds = Literal["both", "factual", "emotional", "none"]
 
-MOST_RECORDS = 128
+MOST_RECORDS, SESSION_ITEMS = 128, 24
 
 
 class Memory:
@@ -43,8 +43,7 @@ class Memory:
             ids=np.zeros((agents, capacity), np.int64),
             fields=np.zeros((agents, capacity, records.FIELDS), np.float32),
         )
-        self.watches = np.full((agents, history.RECENT), -1, np.int32)
-        """Each agent's last watches, latest first: its user's real ones, and then its own."""
+        self.recent = Recent.of(np.full((agents, history.RECENT), -1, np.int32), SESSION_ITEMS)
         self.words: dict[tuple[int, ...], str] = {}
         """An agent's own words for a record, by row, kind, round and page."""
 
@@ -57,7 +56,7 @@ class Memory:
 
     def start_round(self, rows: np.ndarray) -> None:
         """Move these agents on to their next round."""
-        _kernels.start_round(self.records.clock, rows)
+        _kernels.start_round(self.records.clock, self.recent.shown, rows)
 
     def write(
         self,
@@ -67,15 +66,18 @@ class Memory:
         ratings: np.ndarray,
         emotions: np.ndarray,
         words: Sequence[str] | None = None,
+        chances: np.ndarray | None = None,
     ) -> None:
-        """Record a page: a fact for each item, and one emotion."""
+        """Record a page: a fact for each item, and one emotion. `chances` were those of watching."""
         page = items, watched, ratings, emotions
         kinds = self.factual, self.emotional, self.retention.skip_importance
         vectors = _kernels.write(
             self.records, self.item_vectors, rows, *page, *kinds, self.index.ntotal
         )
         if self.factual:
-            history.push(self.watches, rows, items, watched)
+            history.push(self.recent.watches, rows, items, watched)
+        if self.factual and chances is not None:
+            _kernels.note_shown(self.recent, rows, items, watched, chances)
         if self.emotional:
             self._add(vectors)
         self._keep_words(rows, EMOTION, words)

@@ -122,6 +122,17 @@ class RecommenderSpec(Settings):
         return self.listen is not None or self.converses
 
     @property
+    def adapts(self) -> bool:
+        """Whether, as far as its class shows, its pages depend on what an agent watched on earlier ones."""
+        methods = (getattr(self.target, verb, self.target) for verb in ADAPTERS)
+        asks = any(
+            "recent" in inspect.signature(method).parameters
+            for method in methods
+            if inspect.isfunction(method) or inspect.ismethod(method)
+        )
+        return asks or any(hasattr(self.target, verb) for verb in ("observe", "answer_request"))
+
+    @property
     def is_trained(self) -> bool:
         """Whether a longer log may change it."""
         if self.use == "http":

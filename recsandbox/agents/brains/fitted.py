@@ -6,6 +6,7 @@ from recsandbox.agents.actions import MOST_PAGES, AgentBatch, Page, Reaction
 from recsandbox.agents.behaviour import affect, choice, examination, leaving
 from recsandbox.agents.brains.base import AgentContext, Brain
 from recsandbox.data.critique import WANTED
+from recsandbox.memory.records import Recent
 from recsandbox.memory.store import Memory
 from recsandbox.support import draws
 
@@ -81,7 +82,11 @@ class FittedBrain(Brain):
         self, who: AgentBatch, items: np.ndarray, memory: Memory
     ) -> tuple[np.ndarray, np.ndarray]:
         mind = self.mind
-        recent = memory.watches[who.row] if mind.settings.drift else mind.knowledge.latest[who.user]
+        recent = (
+            memory.recent.take(who.row)
+            if mind.settings.drift
+            else Recent.of(mind.knowledge.latest[who.user])
+        )
         return self.taste.predict(who.user, items, recent)
 
     def _luck(self, who: AgentBatch) -> np.ndarray:

@@ -12,6 +12,7 @@ from recsandbox.agents.taste.drift import CLEAR, Drift, order_matters
 from recsandbox.agents.taste.network import layer
 from recsandbox.data.history import History
 from recsandbox.data.impressions import Impressions
+from recsandbox.memory.records import Recent
 
 
 class ResponseDrift(NamedTuple):
@@ -34,7 +35,8 @@ class ResponseDrift(NamedTuple):
         others = Drift.fit(history.take(history.user % 2 == 0), content, seed)
         places, items = _places(history, rows), rows.item[:, None]
         recent, usual = (
-            others.read(view(rows.user, places), items) for view in (history.before, history.usual)
+            others.read(Recent.of(view(rows.user, places)), items)
+            for view in (history.before, history.usual)
         )
         spread = np.maximum((recent - usual).std(axis=0), 1e-6)
         groups = [Inputs((recent - usual) / spread), Inputs(usual / spread)]
@@ -48,8 +50,10 @@ class ResponseDrift(NamedTuple):
 
     def shift(self, users: np.ndarray, items: np.ndarray, recent: np.ndarray) -> np.ndarray:
         """For each item in each user's row of `items`, given their `recent` ones."""
-        change = self.drift.read(recent, items) - self.drift.read(self.usual[users], items)
-        return layer(change, self.weights, -np.inf)[:, 0]
+        now, usual = (
+            self.drift.read(Recent.of(each), items) for each in (recent, self.usual[users])
+        )
+        return layer(now - usual, self.weights, -np.inf)[:, 0]
 
 
 def _places(history: History, rows: Impressions) -> np.ndarray:

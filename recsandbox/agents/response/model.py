@@ -20,6 +20,7 @@ from recsandbox.agents.taste.network import layer
 from recsandbox.data.impressions import Impressions
 from recsandbox.data.linalg import blocks
 from recsandbox.data.split import Knowledge
+from recsandbox.memory.records import Recent
 from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest, unpacked
 
 
@@ -118,16 +119,16 @@ class ResponseModel:
         )  # fmt: skip
 
     def predict(
-        self, users: np.ndarray, items: np.ndarray, recent: np.ndarray | None = None
+        self, users: np.ndarray, items: np.ndarray, recent: Recent | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The log-odds of watching, and a logit for each rating, for each user's row of items.
 
-        `recent` has a row of each one's last watches, latest first. By default they are their usual ones.
+        `recent` is what each has just done. By default it is what they usually do.
         """
         known = self.signals.read(users, items)
         odds = self._watch(features.read(known, self.watching.predictor.answers, users, items))[0]
         if self.drift and recent is not None:
-            odds += self.drift.shift(users, items, recent)
+            odds += self.drift.shift(users, items, recent.watches)
         if self.taste:
             return odds[:, None], self.taste.predict(users, items, recent)[1]
         liked = np.zeros((len(odds), 1), np.float32)

@@ -8,8 +8,9 @@ from scipy import sparse
 from recsandbox.data import linalg
 from recsandbox.data.history import History
 from recsandbox.data.transitions import WEIGHTS, Transitions, summed
+from recsandbox.memory.records import Recent
 from recsandbox.support import draws
-from recsandbox.support.jit import kernel
+from recsandbox.support.jit import inline, kernel
 
 RANK, CONTENT_RANK = 112, 16
 ENOUGH_ROWS, SCALE_PAIRS = 400_000, 20_000
@@ -45,18 +46,19 @@ class Drift(NamedTuple):
             vectors *= 3 / max(np.maximum(follows, 0).mean(), 1e-9)
         return cls(np.hstack([inputs, described], dtype=np.float32), outputs)
 
-    def read(self, recent: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """A row of features for each item in each agent's row of `items`, given its `recent` ones."""
+    def read(self, recent: Recent, items: np.ndarray) -> np.ndarray:
+        """A row of features for each item in each agent's row of `items`, given what it has just done."""
         return _read(self, recent, items, WEIGHTS)
 
 
 @kernel
-def _read(drift: Drift, recent: np.ndarray, items: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _read(drift: Drift, recent: Recent, items: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each view: the log of how likely the item is to come next, and how alike it is."""
     inputs, outputs = drift
     found, rank = np.empty((items.size, 2 * len(weights)), np.float32), outputs.shape[2]
     for view in range(len(weights)):
-        context = summed(inputs, recent, weights[view])
+        context = summed(inputs, recent.watches, weights[view])
+        _offset_by_skips(context, inputs, recent, weights[view].sum())
         for at in range(len(items)):
             for slot in range(items.shape[1]):
                 item, row = max(items[at, slot], 0), at * items.shape[1] + slot
@@ -68,6 +70,32 @@ def _read(drift: Drift, recent: np.ndarray, items: np.ndarray, weights: np.ndarr
                 found[row, 2 * view] = np.log(max(follows, np.float32(0)) + np.float32(0.5))
                 found[row, 2 * view + 1] = alike
     return found
+
+
+@inline
+def _offset_by_skips(
+    context: np.ndarray, inputs: np.ndarray, recent: Recent, length: float
+) -> None:
+    """Move each context away from the session's skipped items, as far as watching them was expected to move it.
+
+    A watch alone would make any list seem better the longer it is browsed. `length` is the view's total weight.
+    """
+    away = np.empty(inputs.shape[1], np.float32)
+    for at in range(len(context)):
+        left, total, away[:] = 1.0, 0.0, 0
+        for place in range(recent.shown.shape[1]):
+            item, chance = recent.shown[at, place], recent.skipped[at, place]
+            if item < 0:
+                break
+            if chance < 0:
+                left *= 1 - 1 / length
+            elif chance > 0:
+                weight = np.float32(left * min(chance / (1 - chance), 1))
+                total += float(weight)
+                for column in range(len(away)):
+                    away[column] += weight * inputs[item, column]
+        for column in range(len(away) if total else 0):
+            context[at, column] += total / length * context[at, column] - away[column]
 
 
 def order_matters(history: History) -> bool:

@@ -10,6 +10,7 @@ from recsandbox.agents.taste.pairs import PairFeatures
 from recsandbox.data.log import Log
 from recsandbox.data.scale import Scale
 from recsandbox.data.split import Knowledge
+from recsandbox.memory.records import Recent
 from recsandbox.support.errors import DataError
 from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest, unpacked
 
@@ -71,13 +72,13 @@ class TasteModel:
         )
 
     def predict(
-        self, users: np.ndarray, items: np.ndarray, recent: np.ndarray | None = None
+        self, users: np.ndarray, items: np.ndarray, recent: Recent | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The log-odds of watching, and a logit for each rating, for each user's row of items.
 
-        `recent` has a row of each one's last watches, latest first. By default they are the real ones.
+        `recent` is what each has just done. By default it is their last real watches.
         """
-        found = self.features.read(users, items, self.latest[users] if recent is None else recent)
+        found = self.features.read(users, items, recent or Recent.of(self.latest[users]))
         return self.watch(found), self.rate(found)
 
     @property

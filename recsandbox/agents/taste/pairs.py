@@ -12,6 +12,7 @@ from recsandbox.data import linalg
 from recsandbox.data.history import History
 from recsandbox.data.log import Log
 from recsandbox.data.split import Knowledge
+from recsandbox.memory.records import Recent
 
 PACES = (10, 2.5, 0.5)
 """Watches are counted as fading at these paces, in times for each span of the held-out period."""
@@ -53,7 +54,7 @@ class PairFeatures(NamedTuple):
             Repeats.fit(history, log, ago) if log.repeats else None,
         )
 
-    def read(self, users: np.ndarray, items: np.ndarray, recent: np.ndarray) -> np.ndarray:
+    def read(self, users: np.ndarray, items: np.ndarray, recent: Recent) -> np.ndarray:
         """A row for each item in each user's row of `items`. `recent` has a row for each of `users`."""
         parts = [features.read(self.lasting, users, items)]
         if self.drift:
@@ -66,7 +67,9 @@ class PairFeatures(NamedTuple):
         """A row for each pair of a user and an item, at the end of `history`."""
         latest = history.latest()
         blocks = linalg.blocks(len(users), latest.shape[1])
-        return np.vstack([self.read(users[b], items[b, None], latest[users[b]]) for b in blocks])
+        return np.vstack(
+            [self.read(users[b], items[b, None], Recent.of(latest[users[b]])) for b in blocks]
+        )
 
 
 def _lately(past: Past, ago: np.ndarray, ages: np.ndarray) -> Features:

@@ -10,6 +10,7 @@ from recsandbox.agents.taste.pairs import PairFeatures
 from recsandbox.agents.taste.slices import Slices
 from recsandbox.agents.taste.training_set import Examples
 from recsandbox.data.split import Knowledge
+from recsandbox.memory.records import Recent
 from recsandbox.support.storage import Arrays, packed
 
 LEVEL_PAIRS = 1_500_000
@@ -93,7 +94,7 @@ def _level(watch: network.Network, learned: PairFeatures, knowledge: Knowledge) 
     # The shares hold for each well-known item of a random split, and those are what pages show.
     counted = log.popularity >= (0 if knowledge.by_time else np.median(log.popularity[log.item]))
     seen = log.matrix[users].toarray() > 0
-    odds = watch(learned.read(users, items, knowledge.latest[users]))[:, 0]
+    odds = watch(learned.read(users, items, Recent.of(knowledge.latest[users])))[:, 0]
     odds = odds[(~seen & counted).ravel()]
     wanted, shift = max((seen & counted).sum(), 1) * (1 - known) / known, 0.0
     for _ in range(20):

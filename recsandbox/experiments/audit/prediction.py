@@ -29,10 +29,19 @@ def served(lab: Lab, trials: Sequence[Trial], at_any_cost: bool = False) -> pd.D
     """
     if lab.responses and (at_any_cost or not lab.uses_llm):
         return _completed(impression_replay.replayed(lab))
-    shown = pd.concat([trial.sample for trial in trials], ignore_index=True)
+    shown = pd.concat(map(_unswayed, trials), ignore_index=True)
     if lab.responses:
         return _completed(impression_replay.matched(shown, lab.split, lab.config, lab.responses))
     return judged(lab, shown.drop_duplicates(["user", "item"])) if len(shown) else shown
+
+
+def _unswayed(trial: Trial) -> pd.DataFrame:
+    """A trial's sample, less the pages that follow a watch which may never really have happened."""
+    shown = trial.sample
+    if not trial.adapts:
+        return shown
+    first_watch = shown["page"].where(shown["watched"]).groupby(shown["agent_id"]).transform("min")
+    return shown[~(shown["page"] > first_watch)]
 
 
 def judged(lab: Lab, shown: pd.DataFrame) -> pd.DataFrame:

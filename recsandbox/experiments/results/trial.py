@@ -39,6 +39,8 @@ class Trial:
     """A key of all that the recommender is, apart from its name and its seed."""
     sees_only_train: bool = False
     """Whether the recommender is certain not to have seen held-out rows."""
+    adapts: bool = False
+    """Whether its pages follow what an agent has watched."""
     responses: ResponseModel | None = None
     """The model of responses to what is shown, if the log can teach one."""
     population: Population | None = None

@@ -182,6 +182,7 @@ class Lab:
             seeded=spec.takes_seed,
             method=method_key(spec),
             sees_only_train=spec.sees_only_train,
+            adapts=spec.adapts,
             returns=self.returns,
         )
         refit = None if make or not spec.is_trained else partial(self.fit, spec)

@@ -4,6 +4,7 @@ import pytest
 
 import recsandbox
 from recsandbox.data.history import History
+from recsandbox.memory.records import Recent
 from tests.worlds import MIDNIGHT, brain_of, drifting, pair, sessions_of, split_of
 
 DATA = drifting()
@@ -96,10 +97,24 @@ def test_responses_follow_the_last_watch_only_where_people_do(pull):
     model = brain_of(split_of(pd.concat(rows), items=items)).taste
     users, shown = np.arange(400, dtype=np.int32), np.full((400, 1), 5, np.int32)
     like, unlike = (
-        model.predict(
-            users, shown, np.c_[np.full(400, item), np.full((400, 31), -1)].astype(np.int32)
-        )[0].mean()
+        model.predict(users, shown, Recent.of(np.full((400, 1), item, np.int32)))[0].mean()
         for item in (9, 10)
     )
     assert model.moves == bool(pull)
     assert like - unlike == pytest.approx(pull, abs=0.5 * pull)
+
+
+def test_a_list_does_not_get_better_by_being_browsed(tmp_path):
+    config = {
+        "data": DATA,
+        "recommenders": [{"use": "sequential", "frozen": True}],
+        "session": {"early_exit": False},
+    }
+    moving, fixed = (
+        recsandbox.run(config | {"agents": {"drift": drift}}, tmp_path / str(drift))
+        .impressions.query("page > 1")
+        .p_watch
+        for drift in (True, False)
+    )
+    assert not moving.equals(fixed)
+    assert moving.mean() == pytest.approx(fixed.mean(), rel=0.2)

@@ -11,6 +11,7 @@ from recsandbox.experiments.evaluation import diversity, metrics
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
+from recsandbox.memory.records import Recent
 from recsandbox.support.errors import ConfigError
 
 TASTE = "taste: "
@@ -87,9 +88,9 @@ class _Probe:
         return {TASTE + name: now[name] - self.start[name] for name in OF_TASTES if name in now}
 
     def _measure(self, recent: np.ndarray) -> dict[str, Estimate]:
-        odds = (self.lab.responses or self.lab.mind.taste).predict(self.users, self.items, recent)[
-            0
-        ]
+        odds = (self.lab.responses or self.lab.mind.taste).predict(
+            self.users, self.items, Recent.of(recent)
+        )[0]
         order = np.argsort(np.where(self.is_known, np.inf, -odds.reshape(self.items.shape)), axis=1)
         best = np.take_along_axis(self.items, order[:, :FAVOURITES], axis=1)
         whose = {
