@@ -38,7 +38,7 @@ def recovery(_, develop, folder):
     rows = []
     for effect, seed in product(EFFECTS, range(100, 103) if develop else range(WORLDS)):
         result = recsandbox.run(config_of(effect, seed, folder), folder / f"run {effect} {seed}")
-        liking = result.returns.set_index("cause").loc["liking"]
+        liking = result.returns.set_index(["outcome", "cause"]).loc["visiting", "liking"]
         totals = result.metrics.query("metric == 'total_watches'").set_index("recommender")["value"]
         settled = result.comparisons.query("metric == 'total_watches' and settled")
         orders = set(zip(settled["better"], settled["worse"], strict=True))

@@ -52,8 +52,8 @@ class Dates:
             np.fmin.at(found.first_user, part.user, time)
         try:
             for role, column in columns.items():
-                found.stated[ITEM_DATES.index(role)] = day_length * _days(
-                    table[column], role, known / day_length, date_format
+                found.stated[ITEM_DATES.index(role)] = _times(
+                    table[column], role, day_length, np.fmax.reduce(known) >= 1e8, date_format
                 )
         except DataError as error:
             found.fault = str(error)
@@ -88,22 +88,27 @@ def date_columns(table: pd.DataFrame, stated: Mapping[str, str | int]) -> dict[s
     return found
 
 
-def _days(cells: pd.Series, role: str, known: np.ndarray, date_format: str | None) -> np.ndarray:
+def _times(
+    cells: pd.Series, role: str, day: float, log_has_dates: bool, date_format: str | None
+) -> np.ndarray:
+    """An item table's column in the log's unit, of which a `day` has so many."""
     where = f"The item table's column '{cells.name}'"
     ignore = f"To go without it, add --set data.columns.{role}="
     try:
         times = parsing.as_times(cells, where, None)
-        if ((times > 19000000) & (times < 22000000))[~np.isnan(times)].all():
-            times = parsing.as_times(cells, where, "%Y%m%d")
     except DataError as error:
         if date_format is None:
             raise DataError(f"{error} {ignore}") from None
         times = parsing.as_times(cells, where, date_format)
-    if np.isnan(times).all():
-        return times
-    log_has_dates = np.fmax.reduce(known) > 1e8 / UNITS["seconds"]
-    if not (log_has_dates and np.nanmax(np.abs(times)) >= 1e8):
+    stated = times[~np.isnan(times)]
+    if log_has_dates and ((stated >= 1000) & (stated <= 9999)).all():  # years
+        times = parsing.as_times(cells, where, "%Y") if len(stated) else times
+    elif len(stated) and (np.isnan(day) or log_has_dates != (np.abs(stated).max() >= 1e8)):
         raise DataError(
             f"{where} and the log's times must both be dates, such as 2024-01-31. {ignore}"
         )
-    return times / day_length(times)
+    if not log_has_dates:
+        return times
+    # By the median, since the year 9999 stands for never.
+    typical = np.median(np.abs(stated)) if len(stated) else 0
+    return times * day / (UNITS["seconds"] * 1000.0 ** np.searchsorted([3e11, 3e14, 3e17], typical))

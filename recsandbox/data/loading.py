@@ -13,7 +13,7 @@ from recsandbox.data.dates import Dates, date_columns
 from recsandbox.data.events import Events
 from recsandbox.data.impressions import Impressions, impressions_of
 from recsandbox.data.readers.cleaning import build_events, sample_events
-from recsandbox.data.readers.columns import plain
+from recsandbox.data.readers.columns import USUAL_NAMES, plain
 from recsandbox.data.readers.detect import RawTables, read_sample, read_side_table, read_tables
 from recsandbox.data.readers.side_tables import describe_users
 from recsandbox.data.scale import Scale
@@ -147,7 +147,11 @@ def _unused(tables: RawTables, settings: DataSettings, notes: list[str]) -> list
     dated = {} if tables.items is None else date_columns(tables.items, _columns(settings))
     notes += [f"Items are {role.replace('_', ' ')} '{column}'." for role, column in dated.items()]
     for table in tables.all:
-        used = set(map(plain, dated.values())) if table is tables.items else context
+        used = (
+            {*map(plain, dated.values()), *USUAL_NAMES["value"].split()}
+            if table is tables.items
+            else context
+        )
         if unused := [column for column in table.attrs["unused"] if plain(column) not in used]:
             notes.append(f"Not used from {table.attrs['name']}: {', '.join(map(repr, unused))}.")
     named = {

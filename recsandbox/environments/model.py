@@ -17,6 +17,7 @@ from recsandbox.environments.platform import Platform, day_of
 from recsandbox.environments.recorder import FAILED, Tables
 from recsandbox.environments.schedule import Schedule
 from recsandbox.environments.session import Sessions
+from recsandbox.support.errors import DataError, RecsandboxError
 
 Each = Callable[[Callable[[range], None], list[range]], Iterable[Any]]
 """Calls a function for each shard, as `map` does."""
@@ -67,7 +68,13 @@ class Simulation(mesa.Model):
                 self.platform.retrain()
             for schedule in self._schedules.values():
                 schedule.sessions.recent[:] = -1
-        available = np.asarray(self.available(), bool).reshape(self.log.shape[1])
+        available = self._flags(
+            "available", self.available(), "row of self.log.items", self.log.shape[1]
+        )
+        if not available.any() and self.day == 1:
+            raise DataError(
+                "No item is available on day 1. Check the item table's dates against the log's."
+            )
         self._available = None if available.all() else available
         if self.day >= self._first_training:
             self.platform.policy.start_day(day_of(self.platform.known, self.day, self._available))
@@ -76,9 +83,13 @@ class Simulation(mesa.Model):
         self.running = self.day < self.job.days
 
     def today(self, table: str) -> pd.DataFrame:
-        """The rows of `impressions`, `pages` or `sessions` from the last step, with row numbers."""
+        """The rows of `impressions`, `pages` or `sessions` from the last step, or nothing if nobody came."""
         parts = (self.checkpoints.load(self.day, shard)[table].to_pandas() for shard in self.shards)
-        return pd.concat(parts, ignore_index=True)
+        rows, ids = (
+            pd.concat(parts, ignore_index=True),
+            {"user": self.log.user_ids, "item": self.log.item_ids},
+        )
+        return rows.assign(**{f"{name}_id": ids[name][rows[name]] for name in ids if name in rows})
 
     @property
     def agents(self) -> mesa.agent.AgentSet:
@@ -92,6 +103,14 @@ class Simulation(mesa.Model):
         return [
             UserAgent(self, sessions, row) for sessions in shards for row in sessions.rows.tolist()
         ]
+
+    def _flags(self, method: str, given: Any, each: str, count: int) -> np.ndarray:
+        flags = np.asarray(given)
+        if flags.shape != (count,) or flags.dtype != bool:
+            raise RecsandboxError(
+                f"{type(self).__name__}.{method} must return True or False for each {each}."
+            )
+        return flags
 
     def _schedule(self, shard: range) -> Schedule:
         if shard in self._schedules:
@@ -125,7 +144,8 @@ class Simulation(mesa.Model):
     def _browse(self, schedule: Schedule, due: np.ndarray) -> Tables:
         sessions = schedule.sessions
         comes = self.visitors(self.log.user_ids[sessions.users], due)
-        rows = np.flatnonzero(np.asarray(comes, bool) & (sessions.ended != FAILED))
+        comes = self._flags("visitors", comes, "of user_ids", len(due))
+        rows = np.flatnonzero(comes & (sessions.ended != FAILED))
         browsing = Browsing(sessions, self.platform.policy, self._available)
         if len(rows):
             sessions.begin(rows, self.day)

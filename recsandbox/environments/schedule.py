@@ -17,14 +17,9 @@ class Schedule:
         self.sessions, self.returns = sessions, returns
         self.next_day, self.shift = (
             np.zeros(len(sessions.rows), np.int32),
-            np.zeros(len(sessions.rows)),
+            np.zeros((len(sessions.rows), 2)),
         )
-        self.restart(sessions.rows)
-
-    def restart(self, rows: np.ndarray) -> None:
-        """Draw these rows' first visits."""
-        self.shift[rows] = 0
-        self._draw(rows, np.zeros(len(rows), np.int32))
+        self._draw(sessions.rows, self.next_day.copy())
 
     def due(self, day: int) -> np.ndarray:
         """Whether each row is to visit on this day. One that was kept from a visit draws another."""

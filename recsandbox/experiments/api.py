@@ -26,12 +26,15 @@ from recsandbox.support.errors import ConfigError, suggest
 
 
 def make_env(
-    config: Source | None = None, reward: str | Reward | None = None, action: str = "page"
+    config: Source | None = None,
+    reward: str | Reward | None = None,
+    action: str = "page",
+    render_mode: None = None,
 ) -> BrowseEnv:
     """A Gymnasium environment over a config's data, agents, session and timeline; by default the sample's.
 
     `reward` is a name, a `Stack`, or a function of a `Page` and a `Reaction`. An `action` is a `page`
-    of items, a `vector` that items are ranked by, or `scores` for candidates.
+    of items, a `vector` that items are ranked by, or `scores` for candidates. It has no `render_mode`.
     """
     env = BrowseEnv(_episodes(1, config, reward, action))
     env.spec = replace(
@@ -46,6 +49,7 @@ def make_vector_env(
     config: Source | None = None,
     reward: str | Reward | None = None,
     action: str = "page",
+    render_mode: None = None,
 ) -> BrowseVectorEnv:
     """As `make_env`, for `num_envs` agents in one batch, which is far faster."""
     return BrowseVectorEnv(_episodes(num_envs, config, reward, action))
@@ -66,6 +70,10 @@ def _episodes(
     if action not in INTERFACES:
         raise ConfigError(f"The action '{action}' is unknown. {suggest(action, INTERFACES)}")
     config = read_config(source or {}, {"session.rounds": 1})
+    if config.timeline and config.timeline.model:
+        raise ConfigError(
+            "An environment cannot follow timeline.model, since its episodes share no day. Remove it."
+        )
     study_of(config)  # refuses a misspelt section
     with tempfile.TemporaryDirectory() as scratch:
         lab = Lab.open(config, RunFolder(Path(scratch)))

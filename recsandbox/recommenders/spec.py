@@ -244,6 +244,11 @@ class RecommenderSpec(Settings):
 
     def policy(self, model: Any, log: Log, seed: int) -> Policy:
         """A model that was fitted on `log` as a policy, inside the wrappers that this entry asks for."""
+        if hasattr(model, "answer_request") and not model.suits(log, seed):
+            raise recommender_error(
+                self.name,
+                "was trained under other data or another seed. Run it with its environment's.",
+            )
         adapter = next(kind for verb, kind in ADAPTERS.items() if hasattr(model, verb))
         policy = adapter(self.name, model, log)
         if self.listen is not None and not policy.capabilities.listens:

@@ -103,3 +103,17 @@ def test_unreadable_dates_stop_only_a_timeline(run, data):
     assert len(run(**config).sessions) == 160
     with pytest.raises(DataError, match=r"'released'.*data\.columns\.available_from="):
         run(**config, timeline={"days": 2})
+
+
+def test_years_the_year_9999_and_day_numbers_serve_as_dates():
+    rows, ids = world(40)[0], [1001, 1002]
+    for columns, settings in (
+        ({"release_date": [1999, 2030], "available_until": "9999-12-31"}, {}),
+        ({"available_from": [3, 500]}, {"time_unit": "days"}),
+    ):
+        log = rows.assign(timestamp=(rows.timestamp - 10**9) // DAY) if settings else rows
+        calendar = calendar_of(log, items=pd.DataFrame({"item_id": ids} | columns), **settings)
+        assert calendar.available(1)[calendar.log.item_ids.get_indexer(ids)].tolist() == [
+            True,
+            False,
+        ]

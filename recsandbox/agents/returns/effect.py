@@ -13,18 +13,20 @@ from recsandbox.data.log import mean_by
 FEWEST_USERS, ENOUGH_VISITS = 30, 40_000
 LARGEST_ERROR = 0.5
 """In log-odds. An effect that is less certain counts as unknown."""
+APART = 1.5
+"""How far an effect on staying may be from that on visits, in log-odds, until the log says more."""
 _NODES, _WEIGHTS = special.roots_hermitenorm(15)
 
 
 def estimate(
     visits: Visits, experience: np.ndarray, one_clock: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """What each column of `experience` adds to the daily log-odds of returning, and its standard error.
+    """What each column of `experience` adds to the daily log-odds of a visit and of staying, in two rows.
 
-    Both are 0 for a column that the log cannot judge. It is a hazard model with a random effect for each
-    user, whose own mean experience is an input too (Mundlak's device).
+    The standard errors come second. All are 0 for a column that the log cannot judge. It is a hazard
+    model with a random effect for each user, whose own mean experience is an input too.
     """
-    effects, errors = np.zeros((2, experience.shape[1]))
+    effects, errors = np.zeros((2, 2, experience.shape[1]))
     waits = np.where(visits.is_last, -visits.day, np.diff(visits.date, append=0))
     rows = (waits > 0) & (visits.user % (1 + len(waits) // ENOUGH_VISITS) == 0)
     user, experience = np.unique(visits.user[rows], return_inverse=True)[1], experience[rows]
@@ -45,11 +47,11 @@ def estimate(
     # A visit with no such experience is told apart, with the user's usual one.
     inputs = np.c_[within, between, lacking, lacking * between]
     weights, covariance = _hazard(inputs, ~visits.is_last[rows], waits[rows], user, one_clock)
-    effects[varies], errors[varies] = (
-        weights[: varies.sum()],
-        np.sqrt(np.diag(covariance))[: varies.sum()],
-    )
-    is_known = errors <= LARGEST_ERROR
+    own = np.eye(len(weights))[: varies.sum()]
+    for row, parts in enumerate((own, own + np.roll(own, inputs.shape[1], axis=1))):
+        effects[row, varies] = parts @ weights
+        errors[row, varies] = np.sqrt(np.diag(parts @ covariance @ parts.T))
+    is_known = errors[0] <= LARGEST_ERROR
     return np.where(is_known, effects, 0), np.where(is_known, errors, 0)
 
 
@@ -58,23 +60,28 @@ def _hazard(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The likeliest weights, by the BHHH algorithm, and their covariance.
 
-    After the inputs' own come the usual log-odds of a visit, their spread over users, and those of quitting.
+    They are the inputs' effects on a visit, their further effects on staying, the usual log-odds of a
+    visit, the spread of those over users, and the usual log-odds of quitting.
     """
     starts, outcome = np.flatnonzero(np.diff(user, prepend=-1)), (returned, waits * returned, waits)
 
     def fit_of(weights: np.ndarray, visit: float = 0, quit: float = 0) -> np.ndarray:
-        shift, (usual, spread, quitting) = inputs @ weights[:-3], weights[-3:]
-        odds = usual + spread * _NODES[:, None] + shift + visit, -25, quitting - shift + quit
+        (shift, more), (usual, spread, quitting) = (
+            weights[:-3].reshape(2, -1) @ inputs.T,
+            weights[-3:],
+        )
+        odds = usual + spread * _NODES[:, None] + shift + visit, -25, quitting - shift - more + quit
         return rates.log_likelihood(np.broadcast_arrays(*odds), *outcome)
 
     def by_node(found: np.ndarray) -> np.ndarray:
         return np.add.reduceat(found, starts, axis=1) + np.log(_WEIGHTS)[:, None]
 
-    def total(weights: np.ndarray) -> float:
-        return special.logsumexp(by_node(fit_of(weights)), axis=0).sum()
+    def total(weights: np.ndarray, found: np.ndarray) -> float:
+        return special.logsumexp(by_node(found), axis=0).sum() - prior @ weights**2 / 2
 
+    prior = np.r_[np.repeat([0.01, APART**-2], inputs.shape[1]), 0, 0, 0]
     weights = np.r_[
-        np.zeros(inputs.shape[1]),
+        np.zeros(2 * inputs.shape[1]),
         special.logit(returned.sum() / (waits.sum() + 1)),
         0.7,
         -5 if quits else -25,
@@ -85,14 +92,17 @@ def _hazard(
         visit, quit = (1e6 * belief * (fit_of(weights, *step) - here) for step in 1e-6 * np.eye(2))
         slopes = np.c_[
             inputs * (visit - quit).sum(axis=0)[:, None],
+            inputs * -quit.sum(axis=0)[:, None],
             visit.sum(axis=0),
             _NODES @ visit,
             quit.sum(axis=0),
         ]
         scores = np.add.reduceat(slopes, starts)
-        covariance = np.linalg.inv(scores.T @ scores + 0.1 * np.eye(len(weights)))
-        step, now = covariance @ scores.sum(axis=0), special.logsumexp(by_node(here), axis=0).sum()
-        while (gain := total(weights + step) - now) < 0 and abs(step).max() > 1e-3:
+        covariance = np.linalg.inv(scores.T @ scores + np.diag(prior + 0.1))
+        step, now = covariance @ (scores.sum(axis=0) - prior * weights), total(weights, here)
+        while (gain := total(weights + step, fit_of(weights + step)) - now) < 0 and abs(
+            step
+        ).max() > 1e-3:
             step /= 2
         weights += step
         if gain < 0.02:

@@ -18,6 +18,8 @@ from recsandbox.support.jit import kernel
 
 CAUSES = ("liking", "watching", "satisfaction")
 """What a visit is judged by, each from 0 to 1: its mean rating, its share watched, and its exit score."""
+OUTCOMES = ("visiting", "staying")
+"""Staying is not leaving for good."""
 NEVER = 0
 SessionRows = Mapping[str, Any]
 """Columns of the sessions table."""
@@ -32,14 +34,14 @@ class ReturnModel:
     """The day of each new user's first visit, and 0 for the others."""
     effects: np.ndarray
     errors: np.ndarray
-    """What each of `CAUSES` adds to the log-odds of a visit, and its standard error if it was estimated."""
+    """`OUTCOMES` × `CAUSES`: what each adds to the daily log-odds, and its standard error if estimated."""
     scale: Scale | None
     idle_liking: float
     """The liking of a visit in which nothing was watched."""
     key: int
     why_assumed: str = ""
     """Why the rates could not be learned, if so."""
-    offset: float = 0
+    offsets: tuple[float, float] = (0, 0)
     """What the log's own visits are taken to have added, as `Anchored` finds it."""
 
     @classmethod
@@ -53,22 +55,22 @@ class ReturnModel:
             special.logit(assumed.visit_rate) + 2 * assumed.trait_effect * activity,
             *np.repeat(special.logit([[0], [assumed.quit_rate]]), users, axis=1),
         )
-        (effects, errors), idle = np.zeros((2, len(CAUSES))), 0.0
+        (effects, errors), idle = np.zeros((2, len(OUTCOMES), len(CAUSES))), 0.0
         if not why and not (why := (visits := Visits.of(knowledge)).why_unusable(knowledge)):
             learned = rates.fit(visits, users, one_clock)
             found = learned if one_clock else found._replace(visit=learned.visit)
-            effects[:2], errors[:2] = effect.estimate(
+            effects[:, :2], errors[:, :2] = effect.estimate(
                 visits, np.c_[visits.liking, visits.watching], one_clock
             )
             # Where the log has no skips, finding nothing to watch counts as the worst of visits.
-            idle = float(np.nanmean(visits.liking)) if errors[:2].all() else 0.0
+            idle = float(np.nanmean(visits.liking)) if errors[:, :2].all() else 0.0
         if not errors.any():
-            effects[2] = assumed.return_effect
+            effects[:, 2] = assumed.return_effect
         key = draws.stream(luck, "visits")
         return cls(found, calendar.user_arrivals, effects, errors, knowledge.scale, idle, key, why)
 
     def shift(self, sessions: SessionRows) -> np.ndarray:
-        """What each of these sessions adds to the log-odds of a visit, and takes from those of quitting."""
+        """Sessions × `OUTCOMES`: what each adds to the daily log-odds until the next one."""
         watched, shown = (np.asarray(sessions[name]) for name in ("watched", "shown"))
         mean = np.asarray(sessions["rating_sum"]) / np.maximum(watched, 1)
         liking = np.where(watched > 0, self.scale.unit(mean), self.idle_liking) if self.scale else 0
@@ -77,8 +79,10 @@ class ReturnModel:
             watched / np.maximum(shown, 1),
             (np.asarray(sessions["satisfaction"]) - 1) / 9,
         )
-        parts = (size * cause for size, cause in zip(self.effects, causes, strict=True))
-        return sum(parts, np.full(len(watched), -self.offset))
+        parts = (
+            np.outer(cause, sizes) for cause, sizes in zip(causes, self.effects.T, strict=True)
+        )
+        return sum(parts, np.zeros((len(watched), 1)) - self.offsets)
 
     def next_visits(
         self, agents: np.ndarray, users: np.ndarray, after: np.ndarray, shift: np.ndarray, last: int
@@ -89,7 +93,7 @@ class ReturnModel:
     def first_visits(self, agents: np.ndarray, users: np.ndarray, last: int) -> np.ndarray:
         """Each agent's first visit, which no recommender can change."""
         return self.next_visits(
-            agents, users, np.zeros(len(agents), np.int32), np.zeros(len(agents)), last
+            agents, users, np.zeros(len(agents), np.int32), np.zeros((len(agents), 2)), last
         )
 
     def redrawn(self, sessions: SessionRows, days: int) -> np.ndarray:
@@ -140,8 +144,8 @@ def _next_visits(
         if after[at] < arrivals[user]:
             found[at] = arrivals[user] if arrivals[user] <= last else NEVER
         elif draws.uniform(luck, 0) >= 1 / (1 + np.exp(-rates.gone[user])):
-            visits = 1 / (1 + np.exp(-rates.visit[user] - shift[at]))
-            quits = 1 / (1 + np.exp(-rates.quit[user] + shift[at]))
+            visits = 1 / (1 + np.exp(-rates.visit[user] - shift[at, 0]))
+            quits = 1 / (1 + np.exp(-rates.quit[user] + shift[at, 1]))
             for day in range(after[at] + 1, last + 1):
                 if draws.uniform(luck, -day) < quits:
                     break

@@ -137,7 +137,23 @@ def in_one_unit(times: list[np.ndarray]) -> list[np.ndarray]:
 
 
 def as_times(cells: pd.Series, where: str, date_format: str | None) -> np.ndarray:
-    """Numbers as they are, and dates as seconds since 1970; NaN for a blank."""
+    """Numbers as they are, and dates as seconds since 1970, also if written as 20240131; NaN for a blank."""
+    times = _times(cells, where, date_format)
+    latest = np.fmax.reduce(times, initial=0)
+    for size, spelling in ((1e4, "%Y%m%d"), (1e10, "%Y%m%d%H%M%S")):
+        if (
+            date_format is None
+            and 1900 * size < np.fmin.reduce(times, initial=latest) <= latest < 1e4 * size
+        ):
+            codes, distinct = pd.factorize(times, use_na_sentinel=False)
+            text = pd.Series(distinct).map("{:.14g}".format)
+            dates = _seconds(pd.to_datetime(text, format=spelling, errors="coerce", utc=True))
+            if (np.isnan(dates) == np.isnan(distinct)).all():
+                return dates[codes]
+    return times
+
+
+def _times(cells: pd.Series, where: str, date_format: str | None) -> np.ndarray:
     if types.is_datetime64_any_dtype(cells):
         return _seconds(pd.to_datetime(cells, utc=True))
     if date_format is None and (numbers := _plain_numbers(cells)) is not None:
@@ -191,4 +207,4 @@ def _date_formats(example: str) -> list[str]:
 
 
 def _seconds(dates: pd.Series) -> np.ndarray:
-    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(dtype=float)
+    return (dates - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds().to_numpy(dtype=float)

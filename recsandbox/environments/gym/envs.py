@@ -76,7 +76,7 @@ class BrowseEnv(_Episodic, gymnasium.Env):
         """Show the page that an action gives."""
         sessions = self.episodes.sessions
         if sessions.ended[0] != BROWSING:
-            raise RecsandboxError("The episode is over. Call reset().")
+            raise RecsandboxError("No episode is under way. Call reset().")
         reward = self.episodes.act(sessions.rows, self._now, np.asarray(action)[None])
         left, stopped, failed = (bool(flags[0]) for flags in self.episodes.endings())
         return self._observe(), float(reward[0]), left, stopped, {"failed": failed}

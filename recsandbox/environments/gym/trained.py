@@ -7,10 +7,10 @@ import numpy as np
 
 from recsandbox.data import linalg, topk
 from recsandbox.data.history import RECENT
+from recsandbox.data.log import Log
 from recsandbox.environments.gym.interfaces import Interface
 from recsandbox.environments.gym.situation import Situation
 from recsandbox.recommenders.policy import Progress, Request
-from recsandbox.support.errors import RecsandboxError
 
 
 class TrainedPolicy:
@@ -19,14 +19,13 @@ class TrainedPolicy:
     def __init__(self, policy: Any, interface: Interface, is_batched: bool) -> None:
         self.policy, self.interface, self.is_batched = policy, interface, is_batched
 
+    def suits(self, log: Log, seed: int) -> bool:
+        """Whether a run has its environment's train and held-out users, and so a test that it never saw."""
+        return (log.digest, seed) == (self.interface.log.digest, self.interface.seed)
+
     def answer_request(self, request: Request) -> np.ndarray:
         """The pages of the policy's actions."""
-        ours, theirs = self.interface.log, request.consumed
-        if not (ours.user_ids.equals(theirs.user_ids) and ours.item_ids.equals(theirs.item_ids)):
-            raise RecsandboxError(
-                "it was trained on other data. Run it with the config of its environment."
-            )
-        blocks = linalg.blocks(len(request.users), ours.shape[1])
+        blocks = linalg.blocks(len(request.users), self.interface.log.shape[1])
         return topk.packed(np.vstack([self._pages(request.take(block)) for block in blocks]))
 
     def _pages(self, request: Request) -> np.ndarray:

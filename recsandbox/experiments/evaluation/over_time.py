@@ -9,7 +9,7 @@ import pandas as pd
 
 from recsandbox.agents.population import Population
 from recsandbox.agents.returns.anchoring import Anchored
-from recsandbox.agents.returns.model import NEVER, ReturnModel
+from recsandbox.agents.returns.model import ReturnModel
 from recsandbox.data.split import Knowledge
 from recsandbox.environments.recorder import FAILED
 from recsandbox.environments.schedule import WEEK
@@ -64,12 +64,12 @@ class Outcomes:
 
     def _retention(self, day: int) -> Estimate:
         """The share of the users who were there at the start that visit in the week from this day."""
-        earlier, upcoming = np.flatnonzero(self._columns["day"] <= day), self._first_visits.copy()
-        last = earlier[np.diff(self._columns["agent_id"][earlier], append=-1) != 0]
-        upcoming[self._columns["agent_id"][last]] = np.where(
-            self._columns["day"][last] == day, day, self._columns["next_day"][last]
-        )
-        comes = (upcoming != NEVER) & (upcoming < day + WEEK)
+        agents, days, ahead = (self._columns[name] for name in ("agent_id", "day", "next_day"))
+        # Past the last day there are no sessions, but each agent's next visit has been drawn.
+        upcoming, is_last = self._first_visits.copy(), np.diff(agents, append=-1) != 0
+        upcoming[agents[is_last]] = ahead[is_last]
+        comes = (upcoming > self.days) & (upcoming < day + WEEK)
+        comes[agents[(days >= day) & (days < day + WEEK)]] = True
         is_new = self.returns.model.arrivals[self._users] > 0 if self.returns else False
         return Estimate.of(
             np.where(is_new | self._has_failed, np.nan, comes), self._users, self._size

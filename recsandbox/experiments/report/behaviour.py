@@ -8,7 +8,7 @@ from scipy import special
 from recsandbox.agents.brains import brain_class
 from recsandbox.agents.response.model import ResponseModel
 from recsandbox.agents.response.selection import Basis
-from recsandbox.agents.returns.model import CAUSES, ReturnModel
+from recsandbox.agents.returns.model import CAUSES, OUTCOMES, ReturnModel
 from recsandbox.agents.settings import Assumptions
 from recsandbox.experiments.evaluation.estimates import LEVEL
 from recsandbox.experiments.report import charts
@@ -125,21 +125,27 @@ def _returning(lab: Lab) -> list[list[str]]:
     effect = [ASSUMED, "The log cannot show it within users, so return_effect stands in."]
     if model.errors.any():
         sizes = "; ".join(
-            f"{row.cause}, {row.value:+.2f} ± {row.high - row.value:.2f}"
+            f"{row.value:+.2f} ± {row.high - row.value:.2f} for {row.outcome}, by {row.cause}"
             for row in _effects(model).itertuples()
         )
         effect = [
             LEARNED,
             "Each user's waits after their better and worse visits. From the worst visit to the best, the "
-            f"daily log-odds of returning change by: {sizes}. return_effect is not used.",
+            f"daily log-odds change by {sizes}. return_effect is not used.",
         ]
     return [["visits", *rates], ["effect of satisfaction on returns", *effect]]
 
 
 def _effects(model: ReturnModel) -> pd.DataFrame:
-    margins = special.ndtri((1 + LEVEL) / 2) * model.errors
-    ends = {"low": model.effects - margins, "high": model.effects + margins}
-    return pd.DataFrame({"cause": CAUSES, "value": model.effects} | ends)[model.errors > 0]
+    outcome, cause = np.nonzero(model.errors)
+    values, margins = (
+        model.effects[outcome, cause],
+        special.ndtri((1 + LEVEL) / 2) * model.errors[outcome, cause],
+    )
+    labels = {"outcome": np.take(OUTCOMES, outcome), "cause": np.take(CAUSES, cause)}
+    return pd.DataFrame(
+        labels | {"value": values, "low": values - margins, "high": values + margins}
+    )
 
 
 def _correction(model: ResponseModel) -> list[str]:

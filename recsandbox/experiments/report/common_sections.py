@@ -51,6 +51,11 @@ def _limits(lab: Lab) -> Iterator[str]:
         )
     if lab.returns and lab.returns.fitted.why_assumed:
         yield f"How often agents visit is assumed. {lab.returns.fitted.why_assumed}"
+    elif lab.returns and not lab.split.by_time:
+        yield (
+            "A random split hides part of each user's visits, so their rate and the effect of satisfaction "
+            "come out too low. Set data.split to global."
+        )
     if lab.config.timeline and lab.config.days > (last := lab.mind.knowledge.calendar.last_day):
         yield f"The log brings next to no new items after day {last:g}, so from then on none expires or ages."
     is_assumed = not (lab.responses and lab.responses.examination)

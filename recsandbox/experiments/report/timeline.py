@@ -22,7 +22,13 @@ MEANINGS = {
     "value": "value of the watched items for each agent on the day",
     "s_sat": "exit interview score of the day's visits, 1 to 10",
 }
-DAILY = {"n_like": "likes", "total_likes": "likes", "total_value": "value"}
+DAILY = {
+    "n_like": "likes",
+    "total_likes": "likes",
+    "total_value": "value",
+    "total_visits": "visits",
+    "retention": "visits",
+}
 """What stands for a metric on one day, where that is not `watches`."""
 STRENGTHS = {"none": 0, "as used": 1, "twice as strong": 2}
 
@@ -41,7 +47,7 @@ def assess(lab: Lab, trials: Mapping[str, Trial], metric: str) -> tuple[str, Sec
     ]
     leads = [Comparison(daily, scores) for scores in ends.values()]
     said = [_lasting(leads[0], leads[-1], days)] * (min(days, len(trials)) > 1)
-    if lab.returns and days > 1:
+    if lab.returns and lab.returns.fitted.effects.any() and days > 1:
         varied = _by_strength(lab, trials, f"total_{daily}")
         sheet = EstimateTable("effect of satisfaction", "recommender")
         sheet.update(
@@ -51,9 +57,9 @@ def assess(lab: Lab, trials: Mapping[str, Trial], metric: str) -> tuple[str, Sec
             f"total_{daily}, with other effects of a visit on returns. Only the days of visits are drawn "
             "again: each agent has its own sessions in turn."
         )
-        lab.tables["return_range"] = sheet.frame()
+        lab.tables["return_range"] = sheet.frame().assign(metric=f"total_{daily}")
         tables.append(sheet.table("If returns depended less or more on satisfaction", caption))
-        said += [_range(varied)] * (len(trials) > 1)
+        said += [_range(varied)] if len(trials) > 1 else []
     text = (
         "Each recommender has a world of its own, with the same people and the same luck. Figures are for "
         "each agent, whether or not it came, so a recommender that drives people away pays for it. "
@@ -62,7 +68,9 @@ def assess(lab: Lab, trials: Mapping[str, Trial], metric: str) -> tuple[str, Sec
     plots = [
         _chart(name, trials) for name in MEANINGS if name in next(iter(trials.values())).days[0]
     ]
-    return " ".join(said), Section(title="Day by day", text=[text], tables=tables, charts=plots)
+    return " ".join(filter(None, said)), Section(
+        title="Day by day", text=[text], tables=tables, charts=plots
+    )
 
 
 def _lasting(first: Comparison, last: Comparison, days: int) -> str:
@@ -94,20 +102,22 @@ def _by_strength(lab: Lab, trials: Mapping[str, Trial], metric: str) -> dict[str
 
 
 def _range(varied: Mapping[str, Comparison]) -> str:
-    without, usual, twice = (ranked(each.scores)[0] for each in varied.values())
-    if not varied["as used"].winner:
+    none, usual, twice = varied.values()
+    if not (winner := usual.winner):
         return ""
-    changes = [
-        f"{first} would be first if satisfaction {how}"
-        for first, how in (
-            (without, "did not change returns"),
-            (twice, "mattered twice as much to returns"),
-        )
-        if first != usual
-    ]
+    changes = []
+    for other, how in (
+        (none, "did not change returns"),
+        (twice, "mattered twice as much to returns"),
+    ):
+        first, second = ranked(other.scores)[:2]
+        is_tied = other.scores[first].value == other.scores[second].value
+        if first != winner or is_tied:
+            changes.append(f"{'none' if is_tied else first} would be first if satisfaction {how}")
     if changes:
-        return f"{', and '.join(changes)}."
-    return f"{usual} stays first whether satisfaction changes returns not at all or twice as much."
+        return f"On {usual.metric}, {', and '.join(changes)}."
+    how = "whether satisfaction changes returns not at all or twice as much"
+    return f"{winner} stays first on {usual.metric} {how}."
 
 
 def _chart(name: str, trials: Mapping[str, Trial]) -> Chart:

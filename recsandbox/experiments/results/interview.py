@@ -68,7 +68,7 @@ def _session(result: Result, user: str, recommender: str | None) -> dict[Any, An
     ]
     if theirs.empty:
         raise ConfigError(
-            f"--user: no agent stands for user {user}. sessions.parquet lists those who have one, "
+            f"--user: user {user} has no session in this run. sessions.parquet lists those who have one, "
             f"such as {sessions['user_id'].iloc[0]}."
         )
     return theirs.head(1).to_dict("records")[0]

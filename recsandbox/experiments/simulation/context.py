@@ -137,7 +137,7 @@ class Lab:
         )
         policy = spec.policy(model, self.split.train, self.config.seed)
         if grown is None:  # for whatever is asked of it before any day begins
-            policy.start_day(day_of(self.mind.knowledge, 1))
+            policy.start_day(day_of(self.mind.knowledge, 1)._replace(number=0))
         return policy
 
     def train_ahead(self) -> None:

@@ -18,6 +18,7 @@ from recsandbox.experiments.results.replicate import Replicate
 from recsandbox.experiments.simulation.ray_executor import Cluster
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import progress
+from recsandbox.support.errors import RecsandboxError
 
 
 class Executor:
@@ -64,8 +65,13 @@ class Executor:
         model = kind(
             job, platform, stored.shards, stored, partial(self._each, in_threads, job.days == 1)
         )
-        while model.running:
+        for day in range(1, job.days + 1):
             model.step()
+            if model.day != day or model.running != (day < job.days):
+                raise RecsandboxError(
+                    f"{kind.__name__}.step must call super().step() once, and leave `running` alone. To end "
+                    "sooner, lower timeline.days."
+                )
             progress.report(model.day, job.days, "days")
 
     def _each(

@@ -82,9 +82,8 @@ class Augmentation(Study):
         return Findings(
             title="Does agents' feedback improve a recommender?",
             verdict=(
-                f"Adding watched items raises {RECALL} for "
-                f"{verdict.listed(helped or ['none'])}, and beats "
-                f"the control for {verdict.listed(specific or ['none'])}."
+                f"Adding watched items raises {RECALL} for {verdict.listed(helped or ['no recommender'])}. "
+                f"It does better than adding as many shown items for {verdict.listed(specific or ['none'])}."
             ),
             sections=[
                 Section(

@@ -132,7 +132,8 @@ def _terms(lab: Lab, trials: Mapping[str, Trial]) -> Iterator[str]:
         )
     for name, trial in trials.items():
         if (short := (trial.frame("sessions")["ended"] == EXHAUSTED).mean()) >= 0.01:
-            yield f"{name} ran out of items that its user had not consumed in {short:.0%} of sessions."
+            which = "were available and that " * bool(lab.config.timeline)
+            yield f"{name} ran out of items that {which}its user had not consumed in {short:.0%} of sessions."
 
 
 def _head_to_head(main: Comparison) -> list[Section]:

@@ -11,6 +11,7 @@ from recsandbox.data.history import daily_watches
 from recsandbox.data.log import Log
 from recsandbox.recommenders.models.base import ModelOptions
 from recsandbox.support import draws
+from recsandbox.support.errors import DataError
 
 _NOISE = 1 << 20
 
@@ -69,6 +70,10 @@ class BuyAgain:
 
     def fit(self, log: Log) -> None:
         """Count the days on which each user chose each item."""
+        if not log.repeats:
+            raise DataError(
+                "the log has few repeats, so pages leave out what was consumed. Set data.repeats to true."
+            )
         watches = daily_watches(log)
         counts = np.bincount(log.find(watches.user, watches.item), minlength=len(log))
         self.counts, self.user_ids = log.weighted(counts.astype(np.float32)), log.user_ids

@@ -6,19 +6,19 @@ from scipy.special import expit
 import recsandbox
 from recsandbox.agents.returns import effect
 from recsandbox.agents.returns.visits import Visits
-from tests.worlds import DAY, mind_of, pair, shop, split_of, world
+from tests.worlds import DAY, mind_of, pair, row, shop, split_of, world
 
 
-def visits_with(planted, quits, seed):
+def visits_with(planted, on_staying, quits):
     """Users who like more also come more often, whatever the effect of a visit."""
-    rng, rows = np.random.default_rng(seed), []
+    rng, rows = np.random.default_rng(0), []
     generosity, stays = rng.normal(0, 0.7, 600), np.ones(600, bool)
     usual, shift = generosity - 1, np.zeros(600)
     for day in range(-29, 1):
-        stays &= rng.random(600) > quits * np.exp(-shift)
-        users = np.flatnonzero(stays & (rng.random(600) < expit(usual + shift)))
+        stays &= rng.random(600) > quits * np.exp(-on_staying * shift)
+        users = np.flatnonzero(stays & (rng.random(600) < expit(usual + planted * shift)))
         liking = rng.binomial(2, expit(generosity[users])) / 2
-        shift[users] = planted * (liking - 0.5)
+        shift[users] = liking - 0.5
         rows.append(pd.DataFrame({"user": users, "day": day, "liking": liking}))
     user, day, liking = (
         column.to_numpy() for _, column in pd.concat(rows).sort_values(["user", "day"]).items()
@@ -26,14 +26,15 @@ def visits_with(planted, quits, seed):
     return Visits(user, day, day, day * 0 + 1, liking, liking * np.nan)
 
 
-@pytest.mark.parametrize(("planted", "quits"), [(0, 0), (0, 0.02), (1.5, 0.01)])
+@pytest.mark.parametrize(
+    ("planted", "quits"), [((0, 0), 0), ((0, 0), 0.02), ((1.5, 1.5), 0.01), ((0, 3), 0.02)]
+)
 def test_a_planted_effect_is_recovered_and_none_is_invented(planted, quits):
-    visits = visits_with(planted, quits, seed=0)
-    (found, other), (error, unknown) = effect.estimate(
-        visits, np.c_[visits.liking, visits.watching], True
-    )
-    assert abs(found - planted) < 2.5 * error < 0.2
-    assert other == unknown == 0
+    visits = visits_with(*planted, quits)
+    effects, errors = effect.estimate(visits, np.c_[visits.liking, visits.watching], True)
+    assert (abs(effects[:, 0] - planted) < 2.5 * errors[:, 0]).all()
+    assert (errors[:, 0] < [0.1, 0.6 if quits else 2]).all()
+    assert not effects[:, 1].any()
     waits = np.diff(visits.day, append=0)[~visits.is_last]
     assert (
         np.polyfit(visits.liking[~visits.is_last], waits, 1)[0] < -0.5
@@ -90,7 +91,7 @@ def test_a_clickbait_ranker_wins_the_first_day_and_loses_the_month(tmp_path):
         "agents": {"count": 2400},
     }  # fmt: skip
     result = recsandbox.run(config, tmp_path / "run")
-    assert result.returns.set_index("cause").value["liking"] == pytest.approx(4, abs=0.5)
+    assert row(result.returns, "visiting", "liking").value == pytest.approx(4, abs=0.5)
     assert "clickbait leads in watches on day 1, and is behind honest on day 28." in result.verdict
     assert (pair(result, "total_watches").better, pair(result, "total_watches").settled) == (
         "honest",
@@ -103,6 +104,8 @@ def test_a_clickbait_ranker_wins_the_first_day_and_loses_the_month(tmp_path):
     ("times", "settings", "why"),
     [
         (lambda t: t, {}, ""),
+        (lambda t: pd.to_datetime(t, unit="s").dt.strftime("%Y%m%d").astype(int), {}, ""),
+        (lambda t: pd.to_datetime(t, unit="s").dt.strftime("%Y%m%d%H%M%S"), {}, ""),
         (lambda t: t * 1000, {}, ""),
         (lambda t: t - t.min(), {}, ""),
         (lambda t: (t - t.min()) // DAY, {"time_unit": "days"}, ""),

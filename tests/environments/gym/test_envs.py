@@ -151,3 +151,9 @@ def test_ppo_beats_popular_on_users_that_it_never_met(tmp_path):
     comparisons = against_popular("sample", False, tmp_path).comparisons
     lead = comparisons.query("metric == 'n_like' and better == 'ppo' and worse == 'popular'")
     assert lead.settled.tolist() == [True]
+
+
+def test_a_policy_is_refused_where_it_may_have_seen_test(config, run):
+    entry = recsandbox.make_env(config, action="vector").as_recommender(lambda seen: np.ones(10))
+    with pytest.raises(recsandbox.RecsandboxError, match="another seed"):
+        run(recommenders=[entry], seed=1)

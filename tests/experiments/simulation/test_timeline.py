@@ -30,7 +30,7 @@ class Learner:
 
     def recommend(self, user_id, k, exclude, recent):
         note(f"recommend {self.day}")
-        if self.day == int(os.environ.get("KILL", 0)):
+        if self.day == int(os.environ.get("KILL", -1)):
             os.kill(os.getpid(), 9)
         merit = {item: count + 20 * (item - 1 in recent[:2]) for item, count in self.counts.items()}
         return sorted(merit.keys() - exclude, key=lambda item: (-merit[item], item))[:k]
@@ -143,8 +143,8 @@ def test_a_killed_run_resumes_from_its_last_day(tmp_path, monkeypatch):
     monkeypatch.delenv("KILL")
     calls.unlink()
     assert_same_tables(whole, recsandbox.run(file, tmp_path / "run"))
-    # Day 1 is for scoring it offline.
-    assert set(calls.read_text().splitlines()) == {"recommend 1"} | {
+    # Days 0 and 1 are for scoring it against held-out rows.
+    assert set(calls.read_text().splitlines()) == {"recommend 0", "recommend 1"} | {
         f"{call} {day}" for call in ("react", "recommend") for day in (7, 8, 9)
     }
 
@@ -187,6 +187,11 @@ class Weekdays(recsandbox.Simulation):
         return (due & (self.day != 2)) | (user_ids == 7)
 
 
+class OnlyOne(recsandbox.Simulation):
+    def visitors(self, user_ids, due):
+        return user_ids == 7
+
+
 class Broken(recsandbox.Simulation):
     def available(self):
         return 1 / 0
@@ -198,6 +203,10 @@ def test_the_mesa_model_can_be_subclassed(run):
     visitors = result.sessions.groupby("day").user_id.agg(list)
     assert visitors[2] == [7]
     assert len(visitors[3]) > 20
+    retention = run(recommenders=["popular"], timeline={"days": 9, "model": OnlyOne}).days.query(
+        "metric == 'retention'"
+    )
+    assert retention.value.iloc[1:3].tolist() == pytest.approx([1 / 160] * 2)
     with pytest.raises(RecsandboxError, match="The model Broken failed with ZeroDivisionError"):
         run(timeline={"days": 2, "model": Broken})
 

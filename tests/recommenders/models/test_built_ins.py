@@ -37,7 +37,7 @@ def test_a_seed_repeats_with_no_cache_and_another_differs(name, split, tmp_path,
     assert (top(entry, split.train, seed=1) != first).any()
 
 
-@pytest.mark.parametrize("name", ["random", "popular", "buy_again", "sequential", *LEARNED])
+@pytest.mark.parametrize("name", ["random", "popular", "sequential", *LEARNED])
 def test_a_tiny_log_is_no_trouble(name):
     log = split_of(pd.DataFrame({"user": [1, 2, 3], "item": [1, 2, 2]})).train
     assert top(name, log, k=2).tolist() == [[1, -1], [0, -1], [0, -1]]
