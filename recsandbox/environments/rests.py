@@ -45,8 +45,14 @@ def _add(
     ends: np.ndarray,
 ) -> None:
     for at, row in enumerate(rows):
+        may_be_shown = np.zeros(1024, np.bool_)  # a hash, which spares most of the searches
+        may_be_shown[shown[at] & 1023] = True
         for place in range(items.shape[1]):
-            if until[row, place] < FOR_EVER and items[row, place] in shown[at]:
+            if (
+                may_be_shown[items[row, place] & 1023]
+                and until[row, place] < FOR_EVER
+                and items[row, place] in shown[at]
+            ):
                 until[row, place] = 0  # it was shown early, for want of anything else
         place = 0
         for slot in range(shown.shape[1]):

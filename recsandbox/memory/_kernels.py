@@ -39,18 +39,17 @@ def note_shown(
 ) -> None:
     """Put each agent's page at the front of its session's last items."""
     _, shown, skipped = recent
+    slots = min(items.shape[1], shown.shape[1])
     for at, row in enumerate(rows):
-        for slot in range(items.shape[1]):
-            if items[at, slot] >= 0:
-                for place in range(shown.shape[1] - 1, 0, -1):
-                    shown[row, place], skipped[row, place] = (
-                        shown[row, place - 1],
-                        skipped[row, place - 1],
-                    )
-                shown[row, 0], skipped[row, 0] = (
-                    items[at, slot],
-                    -1 if watched[at, slot] else chances[at, slot],
-                )
+        for place in range(shown.shape[1] - 1, slots - 1, -1):
+            shown[row, place], skipped[row, place] = (
+                shown[row, place - slots],
+                skipped[row, place - slots],
+            )
+        for place in range(slots):
+            slot = items.shape[1] - 1 - place
+            shown[row, place] = items[at, slot]
+            skipped[row, place] = -1 if watched[at, slot] else chances[at, slot]
 
 
 @inline

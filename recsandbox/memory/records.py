@@ -40,7 +40,7 @@ class Records(NamedTuple):
 
 
 class Recent(NamedTuple):
-    """What agents remember having just done. Each has a row, which runs from the latest and ends in -1."""
+    """What agents remember having just done. Each has a row, latest first, with -1 for no item."""
 
     watches: np.ndarray
     """Their users' real ones at first, and then their own."""

@@ -86,7 +86,7 @@ def _offset_by_skips(
         for place in range(recent.shown.shape[1]):
             item, chance = recent.shown[at, place], recent.skipped[at, place]
             if item < 0:
-                break
+                continue
             if chance < 0:
                 left *= 1 - 1 / length
             elif chance > 0:

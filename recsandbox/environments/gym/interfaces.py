@@ -63,13 +63,13 @@ class Interface(ABC):
         day, page, _, _, watched, _ = now.progress
         progress = np.empty((len(day), 2), np.float32)
         progress[:, 0], progress[:, 1] = page / self.session.max_pages, day / self.days
-        latest = summed(self.item_vectors, self._history(now), _FADING)
+        watches = history.continued(now.progress.recent, self._latest[now.users])
         return {
             "state": self.states[now.users],
-            "recent": latest,
+            "recent": summed(self.item_vectors, watches, _FADING),
             "progress": progress,
             "watched": watched,
-        }
+        } | self._own(now, watches)
 
     def pages(self, now: Situation, actions: Any, k: int) -> np.ndarray:
         """The rows of `log.items` that each agent's action shows, padded with -1 to `k`."""
@@ -85,8 +85,9 @@ class Interface(ABC):
     @abstractmethod
     def _pages(self, now: Situation, actions: np.ndarray, k: int) -> np.ndarray: ...
 
-    def _history(self, now: Situation) -> np.ndarray:
-        return history.continued(now.progress.recent, self._latest[now.users])
+    def _own(self, now: Situation, watches: np.ndarray) -> Observation:
+        """What only this kind of action needs to see."""
+        return {}
 
 
 class PageActions(Interface):
@@ -116,11 +117,10 @@ class PageActions(Interface):
         """A row of `log.items` for each slot."""
         return spaces.MultiDiscrete(np.full(self.session.page_size, self.log.shape[1]))
 
-    def observe(self, now: Situation) -> Observation:
-        """The usual observations, with the user's and the items' rows."""
+    def _own(self, now: Situation, watches: np.ndarray) -> Observation:
         _, page, _, shown, _, ratings = now.progress
         rows = {"user": now.users.astype(np.int64), "page": page.astype(np.int64), "shown": shown}
-        return super().observe(now) | rows | {"ratings": ratings, "history": self._history(now)}
+        return rows | {"ratings": ratings, "history": watches}
 
     def _pages(self, now: Situation, actions: np.ndarray, k: int) -> np.ndarray:
         return now.screened(actions.astype(np.int64, copy=False), k)
@@ -157,12 +157,9 @@ class ScoreActions(Interface):
         """A score for each candidate."""
         return _box(CANDIDATES)
 
-    def observe(self, now: Situation) -> Observation:
-        """The usual observations, with the candidates' vectors. A missing one's is all 0."""
+    def _own(self, now: Situation, watches: np.ndarray) -> Observation:
         candidates = self._candidates(now)
-        return super().observe(now) | {
-            "candidates": self.item_vectors[candidates] * (candidates >= 0)[..., None]
-        }
+        return {"candidates": self.item_vectors[candidates] * (candidates >= 0)[..., None]}
 
     def _pages(self, now: Situation, actions: np.ndarray, k: int) -> np.ndarray:
         candidates = self._candidates(now)
