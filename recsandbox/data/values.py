@@ -1,10 +1,14 @@
 """What a watch of each item is worth, such as its price."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 
 from recsandbox.data.log import Log
+from recsandbox.data.readers import parsing
 from recsandbox.data.readers.columns import USUAL_NAMES, plain
+from recsandbox.support.errors import DataError
 
 
 def item_values(log: Log) -> np.ndarray | None:
@@ -23,5 +27,6 @@ def item_values(log: Log) -> np.ndarray | None:
         values = values.fillna(pd.concat(watches).groupby(level=0).mean())
     for column in table:
         if plain(column) in USUAL_NAMES["value"].split():
-            values = values.fillna(pd.to_numeric(table[column], errors="coerce").astype(float))
+            with suppress(DataError):  # a column of words holds no prices
+                values = values.fillna(pd.Series(parsing.as_numbers(table[column], column)))
     return values.fillna(values.median()).to_numpy() if values.count() else None
