@@ -1,13 +1,6 @@
-import os
-import sys
-import tempfile
-from pathlib import Path
-
-import pandas as pd
-
 from benchmarks.days import __doc__ as usage
 from benchmarks.days import learning, order, returns, world
-from recsandbox.support import progress
+from benchmarks.measures import chosen
 
 MEASURES = {
     "drift": order.drift,
@@ -19,10 +12,5 @@ MEASURES = {
     "horizon": learning.horizons,
 }
 
-if len(sys.argv) < 2 or sys.argv[1] not in MEASURES:
-    sys.exit(usage)
-progress.console.quiet = True
-pd.set_option("display.width", 200, "display.max_columns", 30, "display.precision", 3)
-with tempfile.TemporaryDirectory() as folder:
-    os.environ.setdefault("RECSANDBOX_CACHE", folder)
-    MEASURES[sys.argv[1]]([*sys.argv, "sample"][2], "develop" in sys.argv, Path(folder))
+with chosen(usage, MEASURES) as (measure, data, develop, folder):
+    measure(data, develop, folder)

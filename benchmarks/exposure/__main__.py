@@ -1,13 +1,8 @@
-import os
-import sys
-import tempfile
 from pathlib import Path
-
-import pandas as pd
 
 from benchmarks.exposure import __doc__ as usage
 from benchmarks.exposure import kuairand, kuairec, obp, world
-from recsandbox.support import progress
+from benchmarks.measures import chosen
 
 MEASURES = {
     "kuairec": kuairec.ranking,
@@ -17,11 +12,5 @@ MEASURES = {
     "obp": obp.agreement,
 }
 
-if len(sys.argv) < 2 or sys.argv[1] not in MEASURES:
-    sys.exit(usage)
-progress.console.quiet = True
-pd.set_option("display.width", 200, "display.max_columns", 30, "display.precision", 3)
-with tempfile.TemporaryDirectory() as folder:
-    os.environ.setdefault("RECSANDBOX_CACHE", folder)
-    panel = "develop" if "develop" in sys.argv else "report"
-    MEASURES[sys.argv[1]](Path([*sys.argv, "."][2]), panel, Path(folder))
+with chosen(usage, MEASURES) as (measure, data, develop, folder):
+    measure(Path(data), "develop" if develop else "report", folder)

@@ -20,7 +20,7 @@ class Dates:
     """What a platform would know of its items and users, as times in the log's unit. NaN is unknown."""
 
     one_clock: bool
-    """Whether all of what is held out is later than all of what is known."""
+    """Whether one moment divides what is known from what is held out."""
     stated: np.ndarray
     """Two rows: when each item arrives and expires, by the item table."""
     first_item: np.ndarray
@@ -39,14 +39,15 @@ class Dates:
     @classmethod
     def of(
         cls, parts: Sequence[Events], day_length: float, columns: Mapping[str, str],
-        date_format: str | None,
+        date_format: str | None, is_global: bool,
     ) -> "Dates":  # fmt: skip
         """The dates of these events, whose last part is test. `columns` are the item table's, by role."""
         times = [part.numbers("timestamp") for part in parts]
         known, table = np.concatenate(times[:-1]), parts[0].catalogue.table
         found = cls.unknown(len(parts[0].user_ids), len(table))
-        # Not all, since a session that runs over the cut-off is held out whole.
-        found.one_clock = bool((times[-1] > np.fmax.reduce(known)).sum() > 0.95 * len(times[-1]))
+        # Ready-made parts may have been cut at one moment too, with the sessions that ran over it whole.
+        later = (times[-1] > np.fmax.reduce(known)).sum()
+        found.one_clock = is_global or bool(later > 0.95 * len(times[-1]))
         for part, time in zip(parts, times, strict=True) if found.one_clock else ():
             np.fmin.at(found.first_item, part.item, time)
             np.fmin.at(found.first_user, part.user, time)

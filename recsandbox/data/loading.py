@@ -66,7 +66,9 @@ def load(settings: DataSettings, seed: int = 0) -> Split:
     dates = Dates.unknown(*train.shape)
     if method != "paper":
         columns = date_columns(train.catalogue.table, _columns(settings))
-        dates = Dates.of(history + events, train.day_length, columns, settings.date_format)
+        dates = Dates.of(
+            history + events, train.day_length, columns, settings.date_format, method == "global"
+        )
     return Split(
         train, valid, test, by_time, shares, scale, rated, test_is_random, method,
         reading, shown, sampled, dates, users, notes,

@@ -231,9 +231,8 @@ class Log:
         """A hash of its contents."""
         ids = draws.id_keys(self.user_ids), self.catalogue.digest
         sources = (source.digest for source in self.sources)
-        return digest(
-            *self._columns, *ids, self.precedes_held_out, self.repeats, self.day_length, *sources
-        )
+        repeats = [self.day_length] * self.repeats
+        return digest(*self._columns, *ids, self.precedes_held_out, *sources, *repeats)
 
 
 def _in_time_order(rows: pd.DataFrame) -> pd.DataFrame:

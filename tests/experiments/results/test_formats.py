@@ -10,7 +10,7 @@ from recsandbox.experiments.report import html
 from recsandbox.experiments.results.export import export
 from recsandbox.experiments.results.interview import interview
 from recsandbox.experiments.results.run_folder import FORMAT_VERSION
-from tests.worlds import ROOT
+from tests.worlds import ROOT, world
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -23,6 +23,15 @@ def test_a_released_format_opens(version, tmp_path):
     assert result.verdict in html.render(result.findings)
     assert "out of 10" in interview(result, str(result.sessions.user_id[0]), "Why?", None, [])
     assert (export(result, "csv", None, tmp_path) / "feedback.csv").exists()
+
+
+def test_a_released_folder_still_belongs_to_its_config(tmp_path):
+    shutil.copytree(FIXTURES / "run-v1", tmp_path, dirs_exist_ok=True)
+    data = dict(zip(("path", "items"), world(), strict=True))
+    recsandbox.run(
+        {"data": data, "recommenders": ["popular", "als"], "agents": {"count": 4}}, tmp_path
+    )
+    assert len(recsandbox.open_run(tmp_path / "earlier" / "1").sessions) == 8
 
 
 def test_a_newer_format_is_refused(tmp_path):
