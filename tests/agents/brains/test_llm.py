@@ -91,7 +91,7 @@ def test_an_agent_can_be_interviewed(run_llm, run, server):
     assert json.loads(server.replies[-1][2])["answer"] in answer
     assert f"Film {item - 1000} " in server.prompts[-1]
     assert "That is a template" in interview(run(), "1", "Why?", "als", [])
-    with pytest.raises(ConfigError, match="no agent stands for user nobody"):
+    with pytest.raises(ConfigError, match="user nobody has no session"):
         interview(result, "nobody", "Why?", None, [])
 
 

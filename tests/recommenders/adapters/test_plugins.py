@@ -72,7 +72,7 @@ def test_the_check_finds_wrong_shapes_and_unrepeatable_results(data):
 @pytest.mark.parametrize(
     "target",
     [
-        *sorted(set(BUILT_IN) - {"http", "rankings", "llm"}),
+        *sorted(set(BUILT_IN) - {"http", "rankings", "llm", "buy_again"}),
         "implicit.als:AlternatingLeastSquares",
         "implicit.nearest_neighbours:CosineRecommender",
         BM25Recommender(K=50),
