@@ -19,6 +19,7 @@ from .experiments.results.result import open_run as open_run
 from .experiments.runner import run as run
 from .experiments.simulation.context import Lab as Lab
 from .experiments.studies.base import Study as Study
+from .experiments.studies.compare.own_metrics import add_metric as add_metric
 from .recommenders.adapters.conversational import Answer as Answer
 from .recommenders.adapters.conversational import Talk as Talk
 from .recommenders.policy import Day as Day

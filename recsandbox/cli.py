@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -23,6 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+GATE_NOT_PASSED = 3
 EXPERIMENTS = "alignment, ratings, traits, recommenders, augmentation, filter-bubble, causal"
 
 Config = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")]
@@ -38,33 +41,56 @@ Set = Annotated[
 Reuse = Annotated[
     bool, typer.Option("--reuse", help="Take a finished result from your own code as it is.")
 ]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 @app.command()
-def demo(out: Out = None, overrides: Set = None) -> None:
+def demo(out: Out = None, overrides: Set = None, as_json: Json = False) -> None:
     """Compare five recommenders on the bundled MovieLens sample."""
-    run(Path(__file__).parent / "experiments/config/presets" / "demo.yaml", out, overrides)
+    run(
+        Path(__file__).parent / "experiments/config/presets" / "demo.yaml",
+        out,
+        overrides,
+        False,
+        as_json,
+    )
 
 
 @app.command()
-def run(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
-    """Run a config. The same command again resumes."""
-    from recsandbox.experiments.config.loading import read_config
-    from recsandbox.experiments.runner import execute
-
-    _show(execute(read_config(config, _with(overrides, reuse)), config.stem, out))
+def run(
+    config: Config,
+    out: Out = None,
+    overrides: Set = None,
+    reuse: Reuse = False,
+    as_json: Json = False,
+) -> None:
+    """Run a config. The same command again resumes. The exit status is 3 if its gate is not passed."""
+    _run_as(None, config, out, _with(overrides, reuse), as_json)
 
 
 @app.command()
-def audit(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
+def audit(
+    config: Config,
+    out: Out = None,
+    overrides: Set = None,
+    reuse: Reuse = False,
+    as_json: Json = False,
+) -> None:
     """Score a config's agents against real behaviour that they never saw."""
-    _run_as("audit", config, out, _with(overrides, reuse))
+    _run_as("audit", config, out, _with(overrides, reuse), as_json)
 
 
 @app.command()
-def pilot(config: Config, out: Out = None, overrides: Set = None, reuse: Reuse = False) -> None:
+def pilot(
+    config: Config,
+    out: Out = None,
+    overrides: Set = None,
+    reuse: Reuse = False,
+    as_json: Json = False,
+) -> None:
     """Plan the pairs to show to real users, so that a config's comparison is settled."""
-    if "pilot" in (result := _run_as("pilot", config, out, _with(overrides, reuse))):
+    result = _run_as("pilot", config, out, _with(overrides, reuse), as_json)
+    if "pilot" in result and not as_json:
         _say(f"Pairs: {result.folder / 'pilot.csv'}")
 
 
@@ -83,11 +109,12 @@ def reproduce(
     ] = None,
     out: Out = None,
     overrides: Set = None,
+    as_json: Json = False,
 ) -> None:
     """Run Agent4Rec's experiments, and set each figure beside the paper's."""
     from recsandbox.experiments.agent4rec.reproduce import reproduce
 
-    _show(reproduce(name, data, out, overrides or []))
+    _report(lambda: reproduce(name, data, out, overrides or []), as_json)
 
 
 @app.command()
@@ -134,8 +161,8 @@ def generate(
     """Write the impression log of a small generated world, whose truth is known."""
     from recsandbox.data.generated import World
 
-    World(seed=seed).save(folder)
-    _say(f"Wrote impressions.csv, items.csv, production.csv and candidate.csv in {folder}.")
+    *others, last = World(seed=seed).save(folder)
+    _say(f"Wrote {', '.join(others)} and {last} in {folder}.")
 
 
 @app.command()
@@ -194,6 +221,19 @@ def estimate(config: Config, overrides: Set = None) -> None:
 
 
 @app.command()
+def show(
+    run: Run,
+    user: Annotated[str, typer.Option(metavar="ID", help="The user whose agent is shown.")],
+    recommender: Annotated[str | None, typer.Option(help="By default all of them.")] = None,
+) -> None:
+    """Print what one user's agent was shown in a finished run, and what it did."""
+    from recsandbox.experiments.results.interview import show
+    from recsandbox.experiments.results.result import open_run
+
+    _say(show(open_run(run), user, recommender))
+
+
+@app.command()
 def interview(
     run: Run,
     question: str,
@@ -208,13 +248,14 @@ def interview(
     _say(interview(open_run(run), user, question, recommender, overrides or []))
 
 
-def _run_as(study: str, config: Path, out: Path | None, overrides: list[str]) -> "Result":
+def _run_as(
+    study: str | None, config: Path, out: Path | None, overrides: list[str], as_json: bool
+) -> "Result":
     from recsandbox.experiments.config.loading import read_config
     from recsandbox.experiments.runner import execute
 
-    result = execute(read_config(config, overrides).for_study(study), f"{config.stem}-{study}", out)
-    _show(result)
-    return result
+    read, name = read_config(config, overrides), config.stem + f"-{study}" * bool(study)
+    return _report(lambda: execute(read.for_study(study) if study else read, name, out), as_json)
 
 
 def _with(overrides: list[str] | None, reuse: bool) -> list[str]:
@@ -233,11 +274,19 @@ def _say(text: str) -> None:
     print(printable(text))
 
 
-def _show(result: "Result") -> None:
+def _report(work: Callable[[], "Result"], as_json: bool) -> "Result":
     from recsandbox.experiments.report import terminal
 
-    terminal.show(result.findings, result.report)
+    with redirect_stdout(sys.stderr) if as_json else nullcontext():  # a plug-in may print
+        result = work()
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2))
+    else:
+        terminal.show(result.findings, result.report)
     result.raise_if_incomplete()
+    if result.passed is False:
+        raise typer.Exit(GATE_NOT_PASSED)
+    return result
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from scipy import special
 from recsandbox.support.errors import DataError
 
 GENRES = ("Action", "Comedy", "Crime", "Drama", "Horror", "Documentary")
+DEVICES, PLANS = ("phone", "web", "tv"), ("free", "paid")
 START, DAY = 1_700_006_400, 86_400
 
 
@@ -75,6 +76,16 @@ class World:
         return pd.DataFrame({"item_id": ids, "title": titles, "genres": genres})
 
     @cached_property
+    def user_table(self) -> pd.DataFrame:
+        """Each user's device and plan, which say nothing of their tastes."""
+        rng = np.random.default_rng([self.seed, 4])
+        device, plan = (
+            rng.choice(DEVICES, self.users, p=[0.55, 0.3, 0.15]),
+            rng.choice(PLANS, self.users),
+        )
+        return pd.DataFrame({"user_id": range(self.users), "device": device, "plan": plan})
+
+    @cached_property
     def log(self) -> pd.DataFrame:
         """The impressions, each with its session, position, propensity, and what the user did."""
         rng, everyone = np.random.default_rng([self.seed, 1]), np.arange(self.users)
@@ -125,17 +136,24 @@ class World:
         users, ranks = np.indices(best.shape).reshape(2, -1)
         return pd.DataFrame({"user_id": users, "item_id": best.ravel(), "rank": ranks + 1})
 
-    def save(self, folder: str | Path) -> None:
-        """Write impressions.csv and items.csv, and the lists of two rankers.
+    def save(self, folder: str | Path) -> list[str]:
+        """Write impressions.csv, items.csv, users.csv and some rankers' lists, and return the files' names.
 
         production.csv holds the logger's, and candidate.csv those of one that favours the buried genre.
+        faulty.csv is the candidate with a bug: users of a tv get its worst items first.
         With clickbait, clickbait.csv is the logger with the bait first, and honest.csv has it last.
         """
+        better, on_tv = (
+            self.logger_scores + 12 * self.is_buried,
+            self.user_table[["device"]].to_numpy() == "tv",
+        )
         tables = {
             "impressions": self.log,
             "items": self.catalogue,
+            "users": self.user_table,
             "production": self.rankings(self.logger_scores),
-            "candidate": self.rankings(self.logger_scores + 12 * self.is_buried),
+            "candidate": self.rankings(better),
+            "faulty": self.rankings(np.where(on_tv, -better, better)),
         }
         for name, sign in {"clickbait": 1, "honest": -1}.items() if self.clickbait else ():
             tables[name] = self.rankings(
@@ -146,6 +164,7 @@ class World:
         Path(folder).mkdir(parents=True, exist_ok=True)
         for name, table in tables.items():
             table.to_csv(Path(folder) / f"{name}.csv", index=False)
+        return [f"{name}.csv" for name in tables]
 
     def _responses(
         self, users: np.ndarray, items: np.ndarray, examined: float, rng: np.random.Generator

@@ -67,6 +67,7 @@ def execute(
         else:
             folder.note(config=described(config), data_hash=data_hash)
             _conduct(study, Lab(config, Simulator(resources, folder)), preface)
+        study.amend(config, folder)
     return Result(folder.path)
 
 
@@ -103,7 +104,13 @@ def _fingerprint(config: Config) -> str:
     )
     if not all(isinstance(part, str | None) for part in parts):
         return fingerprints.of_object()
-    own = [fingerprints.of_plugin(part, config.model_extra) for part in _users_code(config)]
+    arguments = {
+        key: value for key, value in (config.model_extra or {}).items() if key != "compare"
+    }
+    own = [
+        (fingerprints.of_plugin(part, arguments), getattr(part, "__qualname__", ""))
+        for part in _users_code(config)
+    ]
     prompts = sorted(Path(config.llm.prompts).glob("*.jinja")) if config.llm.prompts else []
     # Sessions that failed under a lower limit on replies must be tried again.
     limits = (
@@ -126,7 +133,7 @@ def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:
                 lab.resources.unlisted(lab.config), lab.split.train
             )
         if lab.simulator.trials:
-            lab.tables.update(behaviour.tables(lab))
+            lab.tables.update(behaviour.tables(common_sections.as_it_ran(lab)))
         if timed := [trial for trial in lab.simulator.trials if trial.config.timeline]:
             lab.tables["days"] = writer.days_table(timed)
         with lab.stage("Writing the tables"):

@@ -3,7 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from recsandbox.agents.settings import Assumptions
+
+REASONS = (
+    "little of it suited me",
+    "the pages kept showing the same kind of thing",
+    "I had grown tired",
+)
 
 
 def template_answer(
@@ -13,7 +21,11 @@ def template_answer(
 
     `assumed` is None if the exit rule was learned, and so gives no reason.
     """
-    reason = f", mostly because {_reason(assumed, *last_emotions)}" if assumed else ""
+    reason = (
+        f", mostly because {REASONS[strongest_push(assumed, np.array(last_emotions))]}"
+        if assumed
+        else ""
+    )
     ending = {
         "left": f"I left after page {session['pages']}{reason}.",
         "page_limit": "I stayed to the last page.",
@@ -26,10 +38,8 @@ def template_answer(
     )
 
 
-def _reason(assumed: Assumptions, satisfaction: float, boredom: float, fatigue: float) -> str:
-    pushes = {
-        "little of it suited me": assumed.exit_mood * (0.5 - satisfaction),
-        "the pages kept showing the same kind of thing": assumed.exit_boredom * boredom,
-        "I had grown tired": assumed.exit_fatigue * fatigue,
-    }
-    return max(pushes, key=pushes.__getitem__)
+def strongest_push(assumed: Assumptions, emotions: np.ndarray) -> np.ndarray:
+    """For each row of satisfaction, boredom and fatigue: which of the three does most to make an
+    agent leave."""
+    weights = -assumed.exit_mood, assumed.exit_boredom, assumed.exit_fatigue
+    return ((emotions - [0.5, 0, 0]) * weights).argmax(axis=-1)

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from recsandbox.experiments.results.findings import Section, Table
+from recsandbox.experiments.results.findings import Section, Table, Tone
 from recsandbox.experiments.studies.traits import GAP
 
 Tables = Mapping[str, pd.DataFrame]
+TONES: dict[str, Tone] = {"held": "good", "did not hold": "bad", "not settled": "unsure"}
 CLAIM_COLUMNS = ["the paper's claim", "here", "our figure (95% interval)"]
 
 SECOND_HAND, LOGS, RELEASED = "second-hand", "its training logs", "our measure of its released run"
@@ -102,7 +103,11 @@ class Replication:
     def section(self) -> Section:
         """The claims and the figures, to open the study's report."""
         claims = Table(
-            name="Claims", columns=CLAIM_COLUMNS, rows=list(map(list, self.claims)), headline=True
+            name="Claims",
+            columns=CLAIM_COLUMNS,
+            rows=list(map(list, self.claims)),
+            headline=True,
+            tones=[TONES[claim.outcome] for claim in self.claims],
         )
         tables = [claims] * bool(self.claims) + self.figures_table()
         return Section(title="Beside the paper", tables=tables, role="paper")

@@ -13,7 +13,7 @@ from recsandbox.experiments.agent4rec.published import Claim, Replication
 from recsandbox.experiments.config.identity import described, identity_of
 from recsandbox.experiments.config.loading import assignments, read_config
 from recsandbox.experiments.config.schema import Config
-from recsandbox.experiments.report import html
+from recsandbox.experiments.report import html, verdict
 from recsandbox.experiments.results import writer
 from recsandbox.experiments.results.findings import Findings, Section, Table
 from recsandbox.experiments.results.result import Result
@@ -98,26 +98,34 @@ def _one(name: str, out: Path | None, changes: dict[str, object]) -> Result:
 def _combine(results: dict[str, Result], folder: Path) -> None:
     rows, sections = [], []
     for study, result in results.items():
-        beside = Replication(study, result)
+        beside = Replication(study, dict(result))
         rows += [[study, *claim] for claim in beside.claims]
         where = f"The tables, the assumptions and the agents' sessions are in {study}/report.html."
         own = [section for section in result.findings.sections if section.role == "study"]
         tables = beside.figures_table() + [table for section in own for table in section.tables]
         quiet = [table.model_copy(update={"headline": False}) for table in tables]
-        charts = [chart for section in own for chart in section.charts]
+        charts = [
+            chart.model_copy(update={"headline": False})
+            for section in own
+            for chart in section.charts
+        ]
         sections.append(
             Section(title=study, text=[result.verdict, where], tables=quiet, charts=charts)
         )
     claims = pd.DataFrame(rows, columns=["study", *Claim._fields])
     outcomes = Counter(claims["outcome"])
     table = Table(
-        name="Claims", columns=["study", *published.CLAIM_COLUMNS], rows=rows, headline=True
+        name="Claims",
+        columns=[*published.CLAIM_COLUMNS, "study"],
+        rows=[[*claim, study] for study, *claim in rows],
+        headline=True,
+        tones=[published.TONES[outcome] for outcome in claims["outcome"]],
     )
     findings = Findings(
-        title="Agent4Rec, reproduced",
+        title="Does Agent4Rec reproduce?",
         subtitle=results["recommenders"].findings.subtitle,
         verdict=(
-            f"Of {len(claims)} claims, {outcomes['held']} "
+            f"{verdict.how_many(outcomes['held'], len(claims))}: of {len(claims)} claims, {outcomes['held']} "
             f"held, {outcomes['did not hold']} did not, and "
             f"{outcomes['not settled']} are not settled."
         ),

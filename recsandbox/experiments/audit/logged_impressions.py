@@ -1,7 +1,7 @@
 """The second witness where there are impressions: off-policy estimates of each recommender's lists."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -182,6 +182,13 @@ class Testimony:
                 sources(trials[0].split, trials[0].config.agents.knows), key=measured, default=None
             ),
         )
+
+    def without_model(self) -> "Testimony":
+        """The same by SNIPS. In a group with few impressions, a model would only echo the agents."""
+        lists = {
+            trial: [replace(each, model=None) for each in own] for trial, own in self.lists.items()
+        }
+        return Testimony(lists, self.source)
 
     def scores(self, trial: Trial) -> dict[str, Estimate]:
         """A trial's metrics by real impressions, as far as they can measure them."""

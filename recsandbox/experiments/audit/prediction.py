@@ -10,7 +10,7 @@ from recsandbox.data.log import mean_by
 from recsandbox.data.scale import Scale
 from recsandbox.experiments.audit import impression_replay
 from recsandbox.experiments.audit.ratings import overuse
-from recsandbox.experiments.audit.scorecard import Interval, Scorecard
+from recsandbox.experiments.audit.scorecard import Doubt, Interval, Scorecard
 from recsandbox.experiments.evaluation.estimates import FEWEST_USERS, Estimate
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.estimate_table import EstimateTable
@@ -129,26 +129,39 @@ def check(lab: Lab, shown: pd.DataFrame, card: Scorecard) -> None:
         "AUC",
         Interval(auc.value, auc.low, auc.high, choosers),
         0.6,
+        Doubt.CHOICES,
     )
     card.at_most(
         "Do they watch when their users do, and as often?",
         "relative calibration error",
         watching_error(lab, shown),
         0.3,
+        Doubt.LEVELS,
     )
     if scale := lab.split.scale:
         excess = ours["rating RMSE"] - baseline["rating RMSE"]
         card.at_most(
-            "Do they rate closer than the item's mean does?", "RMSE, less the mean's", excess, 0
+            "Do they rate closer than the item's mean does?",
+            "RMSE, less the mean's",
+            excess,
+            0,
+            Doubt.RATINGS,
         )
         rated, size = shown.dropna(subset=["real", "would_rate"]), lab.split.train.shape[0]
         slope = Estimate.slope(rated["real"], rated["would_rate"], rated["user"].to_numpy(), size)
-        card.at_least("Do the ratings that they give follow their users'?", "slope", slope, 0.05)
+        card.at_least(
+            "Do the ratings that they give follow their users'?",
+            "slope",
+            slope,
+            0.05,
+            Doubt.RATINGS,
+        )
         card.at_most(
             "Are their ratings spread as people's are?",
             "total variation",
             _rating_distance(lab, rated, scale),
             0.05,
+            Doubt.RATINGS,
         )
 
 

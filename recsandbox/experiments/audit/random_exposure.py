@@ -4,7 +4,7 @@ import pandas as pd
 
 from recsandbox.experiments.audit import prediction, session_realism, two_sample
 from recsandbox.experiments.audit.ratings import rate_test_items
-from recsandbox.experiments.audit.scorecard import Interval, Scorecard
+from recsandbox.experiments.audit.scorecard import Doubt, Interval, Scorecard
 from recsandbox.experiments.evaluation import sampling
 from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Section
@@ -38,6 +38,7 @@ def assess(lab: Lab, card: Scorecard) -> list[Section]:
         "RMSE, less the mean's",
         sheet[best, "RMSE"] - sheet["item's mean", "RMSE"],
         0,
+        Doubt.RATINGS,
     )
     gap = sheet[best, "less people's mean"]
     size = abs(gap.value)
@@ -46,6 +47,7 @@ def assess(lab: Lab, card: Scorecard) -> list[Section]:
         "gap in the mean",
         Interval(size, max(size - gap.half_width, 0), size + gap.half_width, gap.users),
         0.0375 * (scale.high - scale.low),
+        Doubt.RATINGS,
     )
     moved = _counterfactual(lab)
     lab.tables.update(random_exposure=sheet.frame(), counterfactual=moved.frame())

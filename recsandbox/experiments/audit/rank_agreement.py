@@ -10,8 +10,9 @@ from recsandbox.data.log import Log
 from recsandbox.data.topk import packed
 from recsandbox.experiments.audit import reference_models
 from recsandbox.experiments.audit.logged_impressions import Lists, sources
-from recsandbox.experiments.audit.scorecard import Interval, Scorecard
+from recsandbox.experiments.audit.scorecard import Doubt, Interval, Scorecard
 from recsandbox.experiments.evaluation.estimates import LEVEL, Estimate
+from recsandbox.experiments.evaluation.metrics import describe
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Section, Table
@@ -92,8 +93,8 @@ def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
         for name, _ in sheet
     }
     plot = charts.against(
-        "The panel", "each recommender, by both judges", f"{precision} on test", metric, points,
-        named=(reference_models.OWN_TASTE, reference_models.ORACLE),
+        "The panel", "each recommender, by both judges", f"{precision} on test", ("the agents' "
+        f"{describe(metric).label}"), points,
     )  # fmt: skip
     return Section(
         title="Verdict validity",
@@ -171,9 +172,14 @@ def _check_agreement(taus: pd.Series, users: int, card: Scorecard) -> None:
         f"Kendall's τ by {taus['outcome']}",
         interval("simulated"),
         0.85,
+        Doubt.RANKING,
     )
     card.at_least(
-        "Do they rank them better than precision on valid does?", "lead in τ", interval("lead"), 0
+        "Do they rank them better than precision on valid does?",
+        "lead in τ",
+        interval("lead"),
+        0,
+        Doubt.BASELINE,
     )
 
 
@@ -191,6 +197,7 @@ def _check_matched_items(lab: Lab, als: Policy, request: Request, card: Scorecar
         "lead in p_view",
         real - other,
         0,
+        Doubt.RANKING,
     )
 
 

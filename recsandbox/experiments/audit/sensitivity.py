@@ -7,7 +7,7 @@ from math import ceil, isfinite
 import numpy as np
 import pandas as pd
 
-from recsandbox.experiments.audit.scorecard import Interval, Scorecard
+from recsandbox.experiments.audit.scorecard import Doubt, Interval, Scorecard
 from recsandbox.experiments.evaluation.comparison import Comparison, ranked
 from recsandbox.experiments.evaluation.design import standard_errors_needed
 from recsandbox.experiments.evaluation.estimates import Estimate
@@ -84,6 +84,7 @@ def assess(lab: Lab, origin: list[Trial], metric: str, card: Scorecard) -> Secti
             "smallest lead",
             _smallest_lead(best, found.values()),
             0,
+            Doubt.ASSUMPTIONS,
         )
     columns = ["variation", "first", "changed", "verdict"]
     lab.tables["sensitivity"] = pd.DataFrame(rows, columns=columns)

@@ -9,8 +9,8 @@ from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 
 
-def short_audit(lab: Lab, trials: Sequence[Trial]) -> tuple[str, Section]:
-    """A sentence and a section, from the pages of these trials, which must not have seen test."""
+def short_audit(lab: Lab, trials: Sequence[Trial]) -> tuple[Scorecard, Section]:
+    """The checks and their section, from the pages of these trials, which must not have seen test."""
     card = Scorecard()
     if trials and not lab.split.test_is_random:
         prediction.check(lab, prediction.served(lab, trials), card)
@@ -21,4 +21,4 @@ def short_audit(lab: Lab, trials: Sequence[Trial]) -> tuple[str, Section]:
         "did in the part of the log that no agent saw. `recsandbox audit` goes further: it tests "
         "whether they rank recommenders as people do."
     )
-    return card.summary, card.section("How far to believe it", [text], headline=False)
+    return card, card.section("How far to believe it", [text], headline=False)

@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
-from recsandbox.experiments.audit.scorecard import Interval, Scorecard
+from recsandbox.experiments.audit.scorecard import Doubt, Interval, Scorecard
 from recsandbox.experiments.evaluation.estimates import LEVEL, Estimate
 from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Table
@@ -189,10 +189,13 @@ def tables(aligned: pd.DataFrame, alike: EstimateTable, card: Scorecard) -> list
             f"KS on {worst['statistic']}",
             Interval(worst["ks"], *ends, (judged["n"] + judged["n_people"]).max()),
             0.1,
+            Doubt.REALISM,
         )
     if alike:
         accuracy = alike[list(alike)[-1][0], "held-out balanced accuracy"]
-        card.at_most("Do they pass for people?", "discriminator's accuracy", accuracy, 0.55)
+        card.at_most(
+            "Do they pass for people?", "discriminator's accuracy", accuracy, 0.55, Doubt.REALISM
+        )
     rows = [
         [
             r.comparison,

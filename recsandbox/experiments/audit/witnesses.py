@@ -1,7 +1,8 @@
 """The second witness: what users really did with the lists that the agents were shown."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -21,21 +22,25 @@ UNMEASURED = ("n_exit", "s_sat")
 
 
 def compare(
-    trials: Collection[Trial], agents_testify: bool = True, testimony: Testimony | None = None
+    trials: Collection[Trial],
+    agents_testify: bool = True,
+    testimony: Testimony | None = None,
+    name_of: Callable[[Trial], str] = attrgetter("recommender"),
 ) -> dict[str, Comparison]:
-    """A comparison for each metric. Trials of one recommender are pooled as its seeds.
+    """A comparison for each metric. Trials with one `name_of` are pooled as its seeds.
 
     `testimony` is `testimony_of` these trials, if the caller already has it.
     """
     groups: dict[str, list[Trial]] = {}
     for trial in trials:
-        groups.setdefault(trial.recommender, []).append(trial)
-    testimony, leaky = testimony or testimony_of(list(trials)), suspects(list(trials))
+        groups.setdefault(name_of(trial), []).append(trial)
+    testimony = testimony or testimony_of(list(trials))
+    leaky = {name_of(trial): ratio for trial, ratio in suspects(list(trials)).items()}
     measure = testimony.scores if testimony else partial(scores, weights=reach(list(trials)))
     simulated = {name: pooled([t.metrics for t in own]) for name, own in groups.items()}
     real = {name: pooled([measure(t) for t in own]) for name, own in groups.items()}
 
-    methods = {trial.recommender: trial.method for trial in trials if trial.method}
+    methods = {name_of(trial): trial.method for trial in trials if trial.method}
 
     def of(metric: str, scores: Mapping[str, Scores]) -> Scores:
         return {name: each[metric] for name, each in scores.items() if metric in each}
@@ -75,8 +80,9 @@ def scores(trial: Trial, weights: np.ndarray) -> dict[str, Estimate]:
     return pooled([_measure(trial, each, weights) for each in passes]) if passes else {}
 
 
-def suspects(trials: Sequence[Trial]) -> dict[str, Estimate]:
-    """The recommenders that may have seen test, each with its real hits for each watch of the agents'."""
+def suspects(trials: Sequence[Trial]) -> dict[Trial, Estimate]:
+    """The trials whose recommender may have seen test, each with its real hits for each watch of
+    the agents'."""
     unknown = [trial for trial in trials if not trial.sees_only_train]
     if not unknown or trials[0].split.test_is_random:
         return {}
@@ -84,9 +90,9 @@ def suspects(trials: Sequence[Trial]) -> dict[str, Estimate]:
     clean = [_real_and_simulated(trial) for trial in trials if trial.sees_only_train]
     real, simulated = (sum(np.nan_to_num(pair[side].value) for pair in clean) for side in (0, 1))
     usual = max(real / simulated, 1) if simulated else 1
-    pairs = {trial.recommender: _real_and_simulated(trial) for trial in unknown}
-    ratios = {name: real / simulated for name, (real, simulated) in pairs.items()}
-    return {name: ratio for name, ratio in ratios.items() if ratio.low > FAR_MORE * usual}
+    pairs = {trial: _real_and_simulated(trial) for trial in unknown}
+    ratios = {trial: real / simulated for trial, (real, simulated) in pairs.items()}
+    return {trial: ratio for trial, ratio in ratios.items() if ratio.low > FAR_MORE * usual}
 
 
 def _real_and_simulated(trial: Trial) -> tuple[Estimate, Estimate]:
@@ -107,20 +113,27 @@ def _real_and_simulated(trial: Trial) -> tuple[Estimate, Estimate]:
 def _measure(trial: Trial, stored: Replicate, weights: np.ndarray) -> dict[str, Estimate]:
     scale, size = trial.split.scale, trial.future.shape[0]
     totals = {name: np.zeros(size) for name in ("shown", "watched", "liked", "rating_sum")}
+    prices = trial.split.knowledge(trial.config.agents.knows).values
+    totals |= {} if prices is None else {"value": np.zeros(size)}
     for part in stored.read("impressions"):
         user, page, slot, watched, rating = (
             part[name].to_numpy() for name in ("user", "page", "slot", "watched", "rating")
         )
         weight = weights[page - 1, slot - 1]
         liked = rating > (scale.liked_above if scale else np.inf)
-        for total, values in zip(
-            totals.values(), (1, watched, liked, np.nan_to_num(rating)), strict=True
-        ):
-            np.add.at(total, user, weight * values)
+        amounts = {
+            "shown": 1,
+            "watched": watched,
+            "liked": liked,
+            "rating_sum": np.nan_to_num(rating),
+        }
+        amounts |= {} if prices is None else {"value": watched * prices[part["item"].to_numpy()]}
+        for name, total in totals.items():
+            np.add.at(total, user, weight * amounts[name])
     users = np.unique(stored.frame("sessions")["user"])
     sessions = pd.DataFrame(totals).iloc[users].assign(pages=0, satisfaction=0, ended=PAGE_LIMIT)
     # Items that were assigned at random show what people like, but not what they would choose.
-    unmeasured = UNMEASURED + ("n_view", "p_view") * trial.split.test_is_random
+    unmeasured = UNMEASURED + ("n_view", "p_view", "value") * trial.split.test_is_random
     unmeasured += ("mean_rating",) * bool(np.isnan(trial.future.rating).any())
     return {
         name: Estimate.of(values, users, size)

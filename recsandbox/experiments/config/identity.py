@@ -17,11 +17,12 @@ from recsandbox.support.secrets import (
 )
 
 NO_EFFECT_ON_RESULTS = (
-    "execution", "data.path", "data.items", "data.history", "data.users",
+    "execution", "compare.metrics", "data.path", "data.items", "data.history", "data.users",
     "llm.concurrency", "llm.timeout", "llm.max_", "llm.prices",
     "llm.reply_tokens", "llm.options.max_tokens", "llm.options.max_completion_tokens",
 )  # fmt: skip
-"""Keys that may change between a run and its resume. The data is known by its hash."""
+"""Keys that may change between a run and its resume. The data is known by its hash, and
+a user's metrics by their code."""
 
 
 def described(config: Config) -> dict[str, Any]:

@@ -111,7 +111,7 @@ class Config(Settings):
         """The recommender that `compare.baseline` names, and by default `popular`."""
         name = ((self.model_extra or {}).get("compare") or {}).get("baseline")
         specs = {spec.name: spec for spec in self.recommenders}
-        if name is not None and name not in (*specs, "popular"):
+        if name is not None and name not in specs:
             raise ConfigError(
                 f"compare.baseline: no recommender is called '{name}'. {suggest(name, specs)}"
             )

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.experiments.evaluation.estimates import Estimate, corrected
+from recsandbox.experiments.evaluation.metrics import direction
 
 Scores = Mapping[str, Estimate]
 """One metric, by recommender."""
@@ -36,7 +37,7 @@ class Evidence(StrEnum):
 
 @dataclass
 class Pair:
-    """Two recommenders. Differences are the better one's score less the worse one's."""
+    """Two recommenders. Differences are how far the better one is ahead."""
 
     better: str
     worse: str
@@ -79,10 +80,15 @@ class Comparison:
         """Each recommender's value of the metric."""
         return self.real if self.offline else self.simulated
 
+    @property
+    def order(self) -> list[str]:
+        """The recommenders, best first."""
+        return ranked({name: score * direction(self.metric) for name, score in self.scores.items()})
+
     @cached_property
     def pairs(self) -> list[Pair]:
-        """Every pair, the higher score first, corrected together."""
-        names = list(combinations(ranked(self.scores), 2))
+        """Every pair, the better score first, corrected together."""
+        names = list(combinations(self.order, 2))
         simulated, real = (self._leads(scores, names) for scores in (self.simulated, self.real))
         leads = real if self.offline else simulated
         return [
@@ -90,7 +96,7 @@ class Comparison:
                 *pair,
                 leads[pair],
                 real.get(pair),
-                self._evidence(pair[0], simulated[pair], real.get(pair)),
+                self.evidence(pair[0], simulated[pair], real.get(pair)),
             )
             for pair in names
         ]
@@ -98,7 +104,7 @@ class Comparison:
     @property
     def winner(self) -> str | None:
         """The recommender that is settled to beat every other, if there is one."""
-        best = ranked(self.scores)[0]
+        best = self.order[0]
         own = [pair.settled for pair in self.pairs if pair.better == best]
         return best if own and all(own) else None
 
@@ -123,18 +129,20 @@ class Comparison:
         """Whether they are one method, trained from two seeds."""
         return self.methods.get(first, first) == self.methods.get(second, second)
 
+    def lead(self, scores: Scores, first: str, second: str) -> Estimate:
+        """How far one is ahead of another by these scores, with no correction."""
+        gap = (scores[first] - scores[second]) * direction(self.metric)
+        return gap.between_seeds() if self.are_reseeded(first, second) else gap
+
     def _leads(
         self, scores: Scores, pairs: Sequence[tuple[str, str]]
     ) -> dict[tuple[str, str], Estimate]:
-        gaps = {(a, b): scores[a] - scores[b] for a, b in pairs if a in scores and b in scores}
         return corrected(
-            {
-                pair: gap.between_seeds() if self.are_reseeded(*pair) else gap
-                for pair, gap in gaps.items()
-            }
+            {(a, b): self.lead(scores, a, b) for a, b in pairs if a in scores and b in scores}
         )
 
-    def _evidence(self, better: str, simulated: Estimate, real: Estimate | None) -> Evidence:
+    def evidence(self, better: str, simulated: Estimate, real: Estimate | None) -> Evidence:
+        """What the two witnesses' differences say of a pair in which `better` is ahead."""
         agents, people = simulated.sign * self.agents_testify, real.sign if real else 0
         if not people:
             return Evidence.SIMULATED if agents and not self.offline else Evidence.NONE

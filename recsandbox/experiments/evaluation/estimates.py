@@ -33,17 +33,26 @@ class Estimate:
     """The factor by which other tests raise its p-value. The interval widens to agree."""
     model: np.ndarray = field(default_factory=lambda: np.zeros(0))
     """How far each independent source of error in the agents' model moves it. No clone lessens that."""
+    shares: np.ndarray | None = None
+    """Training seeds × users: each one's part of a mean's weight. What is no mean has none."""
 
     @classmethod
     def of(cls, values: ArrayLike, users: np.ndarray, size: int) -> Self:
         """The mean of `values`, NaNs aside, where `users` says whose each is, out of `size`."""
         values = np.asarray(values, dtype=float)
         known = ~np.isnan(values)
-        counts = np.bincount(users[known], minlength=size)
-        totals = np.bincount(users[known], values[known], size)
-        mean = totals.sum() / counts.sum() if known.any() else np.nan
-        influence = (totals - mean * counts) / max(counts.sum(), 1)
-        return cls(np.array([mean]), influence[None], counts > 0)
+        return cls.of_totals(
+            np.bincount(users[known], values[known], size),
+            np.bincount(users[known], minlength=size),
+        )
+
+    @classmethod
+    def of_totals(cls, totals: np.ndarray, counts: np.ndarray) -> Self:
+        """The mean, from each user's total and the number of values in it."""
+        whole = max(counts.sum(), 1)
+        mean = totals.sum() / whole if counts.any() else np.nan
+        influence = (totals - mean * counts) / whole
+        return cls(np.array([mean]), influence[None], counts > 0, shares=counts[None] / whole)
 
     @classmethod
     def weighted(
@@ -52,7 +61,8 @@ class Estimate:
         """As `of`, with a weight for each value. One of no weight counts as absent."""
         own = weights > 0
         above, below = (cls.of(each[own], users[own], size) for each in (values * weights, weights))
-        return above / below
+        totals = np.bincount(users[own], weights[own], size)
+        return replace(above / below, shares=totals[None] / (totals.sum() or 1))
 
     @classmethod
     def slope(cls, x: ArrayLike, y: ArrayLike, users: np.ndarray, size: int) -> Self:
@@ -64,6 +74,24 @@ class Estimate:
             return cls.of(xs * np.nan, users[known], size)
         slope = xs @ ys / (xs @ xs)
         return cls.of(slope + xs * (ys - slope * xs) / (xs**2).mean(), users[known], size)
+
+    def among(self, users: np.ndarray) -> "Estimate":
+        """The same mean over these user rows alone. It pairs only with others over the same rows."""
+        assert self.shares is not None
+        influence, shares = self.influence[:, users], self.shares[:, users]
+        weight = shares.sum(axis=1, keepdims=True)
+        weight[weight == 0] = np.nan
+        shift = influence.sum(axis=1, keepdims=True) / weight
+        part = Estimate(
+            self.by_seed + shift[:, 0], (influence - shift * shares) / weight, self.present[users]
+        )
+        return replace(part.as_part_of(self), shares=shares / weight)
+
+    def as_part_of(self, whole: "Estimate") -> "Estimate":
+        """This estimate, with the same relative error of the agents' model as `whole` has."""
+        return replace(
+            self, model=whole.model * np.nan_to_num(self.value / (whole.value or np.inf))
+        )
 
     def between_seeds(self) -> "Estimate":
         """This difference as one between two seeds of a method, whose spread it then measures."""
@@ -83,11 +111,13 @@ class Estimate:
     @classmethod
     def over_seeds(cls, estimates: Sequence["Estimate"]) -> Self:
         """One estimate from one for each training seed. Its interval covers their spread."""
+        shares = [estimate.shares for estimate in estimates if estimate.shares is not None]
         return cls(
             np.concatenate([estimate.by_seed for estimate in estimates]),
             np.vstack([estimate.influence for estimate in estimates]),
             np.any([estimate.present for estimate in estimates], axis=0),
             model=reduce(_combined, (estimate.model / len(estimates) for estimate in estimates)),
+            shares=np.vstack(shares) if len(shares) == len(estimates) else None,
         )
 
     def __add__(self, other: "Estimate") -> "Estimate":
@@ -103,8 +133,19 @@ class Estimate:
 
     def __mul__(self, factor: float) -> "Estimate":
         """The estimate times a number."""
+        by_seed, influence = self.by_seed * factor, self.influence * factor
+        return replace(
+            self, by_seed=by_seed, influence=influence, tests=1, model=self.model * factor
+        )
+
+    def times(self, other: "Estimate") -> "Estimate":
+        """The product, paired by user, by the delta method."""
+        influence = (
+            self.influence * other.by_seed[:, None] + other.influence * self.by_seed[:, None]
+        )
+        model = _combined(self.model * other.value, other.model * self.value)
         return Estimate(
-            self.by_seed * factor, self.influence * factor, self.present, model=self.model * factor
+            self.by_seed * other.by_seed, influence, self.present | other.present, model=model
         )
 
     def __truediv__(self, other: "Estimate") -> "Estimate":
@@ -135,6 +176,19 @@ class Estimate:
     def users(self) -> int:
         """How many real users it rests on."""
         return int(self.present.sum())
+
+    @property
+    def by_user(self) -> np.ndarray:
+        """Each user's own mean, over the training seeds; NaN for a user with no value."""
+        assert self.shares is not None
+        shares = np.where(self.shares > 0, self.shares, np.nan)
+        return (self.by_seed[:, None] + self.influence / shares).mean(axis=0)
+
+    @property
+    def effective_users(self) -> float:
+        """How many users of equal weight a mean is worth."""
+        assert self.shares is not None
+        return float(1 / (np.nan_to_num(self.shares[0] @ self.shares[0]) or np.inf))
 
     @cached_property
     def _error(self) -> tuple[float, float]:

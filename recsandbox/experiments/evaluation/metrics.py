@@ -1,6 +1,7 @@
 """The simulated metrics, per session, and the offline ones, per user."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,32 +10,81 @@ from recsandbox.data.log import Log
 from recsandbox.environments.recorder import FAILED
 
 K = 20
+CONCENTRATION = "_gini"
+"""How the name of a metric ends if lower is better."""
+
+
+class Metric(NamedTuple):
+    """A metric's plain name, and its definition."""
+
+    label: str
+    meaning: str
+
+
 OVER_TIME = {
-    "total_likes": "liked items for each agent, over all days",
-    "total_watches": "watched items for each agent, over all days",
-    "total_value": "value of the watched items for each agent, over all days",
-    "total_visits": "visits for each agent, over all days",
-    "retention": "share of agents who visit within a week from the last day",
+    "total_likes": Metric("likes per agent", "liked items for each agent, over all days"),
+    "total_watches": Metric("watches per agent", "watched items for each agent, over all days"),
+    "total_value": Metric(
+        "value per agent", "value of the watched items for each agent, over all days"
+    ),
+    "total_visits": Metric("visits per agent", "visits for each agent, over all days"),
+    "retention": Metric("retention", "share of agents who visit within a week from the last day"),
 }
 """The metrics of a timeline."""
-MEANINGS = OVER_TIME | {
-    "n_like": "liked items in a session",
-    "n_view": "watched items in a session",
-    "p_view": "share of shown items that were watched",
-    "p_like": "share of shown items that were liked",
-    "n_exit": "last page seen",
-    "s_sat": "exit interview score, 1 to 10",
-    "mean_rating": "mean rating of watched items",
-    f"recall@{K}": f"share of test items in the top {K} (offline)",
-    f"ndcg@{K}": "recall that rewards higher ranks (offline)",
+OF_LISTS = {
+    "coverage": Metric("coverage", "share of the catalogue that was shown to anyone"),
+    "novelty": Metric(
+        "novelty",
+        "how little known the shown items are: 1 more means half as many watchers in train",
+    ),
+    "diversity": Metric(
+        "diversity", "how unlike in genres two shown items of one session are, from 0 to 1"
+    ),
+    "exposure_gini": Metric(
+        "concentration",
+        "Gini index of how often each item is shown: 0 if all alike, 1 if one has it all",
+    ),
 }
+"""The metrics of what was shown."""
+METRICS = OVER_TIME | OF_LISTS | {
+    "n_like": Metric("likes per session", "watched items that the agent liked, in one visit"),
+    "n_view": Metric("watches per session", "items that the agent watched, clicked or bought, in one visit"),
+    "p_view": Metric("watch rate", "share of shown items that were watched"),
+    "p_like": Metric("like rate", "share of shown items that were liked"),
+    "n_exit": Metric("pages per session", "the last page that the agent saw"),
+    "s_sat": Metric("satisfaction", "the score that the agent gave on leaving, 1 to 10"),
+    "mean_rating": Metric("mean rating", "mean rating of watched items"),
+    "value": Metric("value", "what the watched items are worth, by the data's prices or values"),
+    f"recall@{K}": Metric("offline recall", f"share of a user's test items that are in the top {K}"),
+    f"ndcg@{K}": Metric("offline NDCG", "recall that rewards higher ranks"),
+}  # fmt: skip
 OFFLINE = (f"recall@{K}", f"ndcg@{K}")
 NEED_RATINGS = ("total_likes", "n_like", "p_like", "mean_rating")
+
+
+def describe(name: str) -> Metric:
+    """Any metric's label and meaning. Of a user's own, only the name is known."""
+    if name in METRICS or not name.endswith(CONCENTRATION):
+        return METRICS.get(name, Metric(name, ""))
+    column = name.removesuffix(CONCENTRATION)
+    return Metric(f"concentration by {column}", f"Gini index of how often each {column} is shown")
+
+
+def labelled(name: str) -> str:
+    """A metric for a sentence, as in "likes per session (n_like)"."""
+    label = describe(name).label
+    return name if label == name else f"{label} ({name})"
+
+
+def direction(name: str) -> int:
+    """1 if more of a metric is better, and -1 if less is."""
+    return -1 if name.endswith(CONCENTRATION) else 1
 
 
 def simulated(sessions: pd.DataFrame, rated: bool) -> Mapping[str, pd.Series]:
     """Each simulated metric's value for each session. A failed session has NaN."""
     counts = ["pages", "satisfaction", "shown", "watched", "liked", "rating_sum"]
+    counts += ["value"] * ("value" in sessions)
     did = sessions[counts].astype(float).mask(sessions["ended"] == FAILED, axis=0)
     values = {
         "n_like": did["liked"],
@@ -45,6 +95,7 @@ def simulated(sessions: pd.DataFrame, rated: bool) -> Mapping[str, pd.Series]:
         "s_sat": did["satisfaction"],
         "mean_rating": did["rating_sum"] / did["watched"],
     }
+    values |= {"value": did["value"]} if "value" in did else {}
     return {name: value for name, value in values.items() if rated or name not in NEED_RATINGS}
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from scipy import special
 
 from recsandbox.agents.brains import brain_class
@@ -13,6 +12,7 @@ from recsandbox.agents.settings import Assumptions
 from recsandbox.experiments.evaluation.estimates import LEVEL
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.findings import Chart, Section, Table
+from recsandbox.experiments.results.formatting import either
 from recsandbox.experiments.simulation.context import Lab
 
 LEARNED, ASSUMED = "learned", "assumed"
@@ -38,21 +38,32 @@ def tables(lab: Lab) -> dict[str, pd.DataFrame]:
 
 
 def section(lab: Lab) -> Section:
-    """The section on what is learned and assumed."""
-    session, is_fitted = lab.config.session, brain_class(lab.config.agents.brain).is_fitted
+    """The section on what is learned and assumed, under the settings of the trials that ran."""
+    configs = [trial.config for trial in lab.simulator.trials]
+    sessions, is_fitted = (
+        [each.session for each in configs],
+        brain_class(lab.config.agents.brain).is_fitted,
+    )
+    could = either("could" if each.early_exit else "could not" for each in sessions)
     text = (
-        f"Agents saw up to {session.max_pages} pages of {session.page_size} items, and "
-        f"{'could' if session.early_exit else 'could not'} leave early. What the log cannot teach "
-        "rests on the assumptions below, and n_exit and s_sat rest on them most."
+        f"Agents saw up to {either(each.max_pages for each in sessions)} pages of "
+        f"{either(each.page_size for each in sessions)} items, and {could} leave early. What the log cannot "
+        "teach rests on the assumptions below, and n_exit and s_sat rest on them most."
     )
     origins = Table(
         name="Learned or assumed",
+        caption=f"For the sweep's first cell, {lab.cell}." * bool(lab.cell),
         columns=["behaviour", "origin", "basis"],
-        rows=(_origins(lab) if is_fitted else []) + _returning(lab),
+        rows=(_origins(lab, any(each.early_exit for each in sessions)) if is_fitted else [])
+        + _returning(lab),
     )
     rows = [
-        [name, f"{value:g}", Assumptions.model_fields[name].description or ""]
-        for name, value in lab.config.assumptions
+        [
+            name,
+            either(f"{getattr(each.assumptions, name):g}" for each in configs),
+            field.description or "",
+        ]
+        for name, field in Assumptions.model_fields.items()
     ]
     assumed = Table(name="Assumptions", columns=["assumption", "value", "meaning"], rows=rows)
     return Section(
@@ -64,7 +75,7 @@ def section(lab: Lab) -> Section:
     )
 
 
-def _origins(lab: Lab) -> list[list[str]]:
+def _origins(lab: Lab, can_leave: bool) -> list[list[str]]:
     model = lab.responses
     watching = (
         f"{model.impressions:,} impressions. It is the chance of a response if the item is shown."
@@ -93,7 +104,7 @@ def _origins(lab: Lab) -> list[list[str]]:
     return [
         *rows,
         ["examination", *_examination(model)],
-        *[["exit", *exits]] * (not lab.uses_llm),
+        *[["exit", *exits]] * (can_leave and not lab.uses_llm),
         *[["emotions", ASSUMED, "No log shows them."]] * (not lab.uses_llm),
     ]
 
@@ -178,9 +189,6 @@ def _examination(model: ResponseModel | None) -> list[str]:
 
 def _chart(name: str, table: pd.DataFrame) -> Chart:
     x, meaning = CURVES[name]
-
-    def draw(axes: Axes) -> None:
-        charts.band(axes, table[x], table["value"], table["low"], table["high"])
-        axes.set(xlabel=x.replace("_", " "), ylabel=meaning, ylim=(0, None))
-
-    return charts.chart(f"Learned {name}", "with its 95% interval", draw)
+    return charts.curves(
+        f"Learned {name}", "", x.replace("_", " "), meaning, table[x].tolist(), {"": table}
+    )

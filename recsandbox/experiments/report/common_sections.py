@@ -1,13 +1,17 @@
 """What every report says whatever the study: the data, the assumptions and the agents."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from recsandbox.agents.brains.base import FEWEST_RESPONSES
 from recsandbox.data import summary
 from recsandbox.experiments.report import behaviour, explorer, llm_usage
 from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.formatting import either
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.recommenders.conformance import unlisted_note
+
+MOST_READINGS = 5
 
 
 def completed(findings: Findings, lab: Lab) -> Findings:
@@ -15,13 +19,7 @@ def completed(findings: Findings, lab: Lab) -> Findings:
     spent = [llm_usage.section(lab)] if "usage" in lab.tables else []
     if not lab.simulator.trials:
         return findings.model_copy(update={"sections": findings.sections + spent})
-    log = lab.split.train
-    subtitle = (
-        f"{lab.population.count:,} agents with the {lab.config.agents.brain_name} brain, for "
-        f"{len(lab.population.users):,} real users and {log.shape[1]:,} {log.catalogue.noun}s"
-        + f", over {lab.config.days} days"
-        * bool(lab.config.timeline)
-    )
+    lab = as_it_ran(lab)
     cautions = [*lab.simulator.failures, *findings.cautions, *_limits(lab)]
     if lab.config.llm.model is not None and not spent:
         cautions.append(
@@ -29,10 +27,33 @@ def completed(findings: Findings, lab: Lab) -> Findings:
             "to llm."
         )
     if thin := lab.too_thin:
-        findings = findings.model_copy(update={"verdict": f"No verdict. {thin}"})
+        findings = findings.model_copy(update={"verdict": f"No verdict. {thin}", "points": []})
     sections = [*findings.sections, *spent, behaviour.section(lab), _data(lab)]
-    additions = {"subtitle": subtitle, "cautions": cautions, "sections": sections}
-    return findings.model_copy(update=additions | {"explorer": explorer.gather(lab)})
+    additions = {"subtitle": _subtitle(lab), "cautions": cautions, "sections": sections}
+    return findings.model_copy(
+        update=additions | {"explorer": findings.explorer or explorer.gather(lab)}
+    )
+
+
+def as_it_ran(lab: Lab) -> Lab:
+    """The lab with its first trial's config, since a study or a sweep may never run the one that was given."""
+    first = lab.simulator.trials[0]
+    return replace(lab, config=first.config, cell=first.cell)
+
+
+def _subtitle(lab: Lab) -> str:
+    trials, noun = lab.simulator.trials, lab.split.train.catalogue.noun
+    crowds, days = (
+        [trial.population for trial in trials if trial.population],
+        [t.config.days for t in trials],
+    )
+    when = f"over {either(days)} days" if max(days) > 1 else "for one visit each"
+    return (
+        f"{either(f'{each.count:,}' for each in crowds)} agents with the "
+        f"{either(trial.config.agents.brain_name for trial in trials)} brain, for "
+        f"{either(f'{len(each.users):,}' for each in crowds)} real users, browsed "
+        f"{either(f'{trial.split.train.shape[1]:,}' for trial in trials)} {noun}s {when}"
+    )
 
 
 def _limits(lab: Lab) -> Iterator[str]:
@@ -69,8 +90,23 @@ def _limits(lab: Lab) -> Iterator[str]:
 
 
 def _data(lab: Lab) -> Section:
-    split = lab.split
+    """What the data is, once for each way in which a sweep reads it."""
+    trials = lab.simulator.trials
+    firsts = {trial.cell: trial for trial in reversed(trials)}
+    described: dict[str, str] = {}
+    for cell in dict.fromkeys(trial.cell for trial in trials):
+        described.setdefault("\n".join(_reading(replace(lab, config=firsts[cell].config))), cell)
     text = [
+        line
+        for lines, cell in list(described.items())[:MOST_READINGS]
+        for line in [f"With {cell}:"] * (len(described) > 1) + lines.splitlines()
+    ]
+    return Section(title="Data", text=text, role="common")
+
+
+def _reading(lab: Lab) -> list[str]:
+    split = lab.split
+    return [
         summary.kind_of_log(split),
         f"It is split {summary.how_split(split)} Recommenders see train, agents know "
         f"{lab.config.agents.knows}, pages {'may show' if split.train.repeats else 'leave out'} what "
@@ -82,4 +118,3 @@ def _data(lab: Lab) -> Section:
         ),
         " ".join(split.notes),
     ]
-    return Section(title="Data", text=text, role="common")

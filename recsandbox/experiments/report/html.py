@@ -7,14 +7,16 @@ from pathlib import Path
 
 import jinja2
 
+from recsandbox.experiments.evaluation.metrics import describe
+from recsandbox.experiments.report import glossary, markdown
 from recsandbox.experiments.report.latex import latex
 from recsandbox.experiments.results.findings import Findings
-from recsandbox.experiments.results.formatting import is_figure
+from recsandbox.experiments.results.formatting import figure_columns
 from recsandbox.support.storage import replacing, write_text
 
 
 def write(findings: Findings, folder: Path) -> None:
-    """Write findings.json, report.html, figures/ and latex/ into `folder`."""
+    """Write findings.json, report.html, summary.md, figures/ and latex/ into `folder`."""
     taken: set[tuple[str, str]] = set()
     for section in findings.sections:
         for chart in section.charts:
@@ -28,6 +30,7 @@ def write(findings: Findings, folder: Path) -> None:
             stem = _slug("table", taken, section.title, table.name)
             write_text(folder / "latex" / f"{stem}.tex", latex(table, stem, findings.subtitle))
     write_text(folder / "findings.json", findings.model_dump_json())
+    write_text(folder / "summary.md", markdown.render(findings))
     write_text(folder / "report.html", render(findings))
 
 
@@ -44,8 +47,13 @@ def render(findings: Findings) -> str:
         loader=jinja2.PackageLoader(__package__, "templates"), autoescape=True, trim_blocks=True
     )
     templates.filters["base64"] = lambda text: b64encode(text.encode()).decode()
-    templates.tests["figure"] = is_figure
-    return templates.get_template("report.html").render(findings=findings)
+    templates.globals["figure_columns"] = figure_columns
+    templates.filters["label"] = lambda name: (
+        describe(name).label if name.isidentifier() or "@" in name else name
+    )
+    return (
+        templates.get_template("report.html").render(findings=findings, glossary=glossary).lstrip()
+    )
 
 
 def _slug(kind: str, taken: set[tuple[str, str]], *names: str) -> str:

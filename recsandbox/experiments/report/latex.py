@@ -3,7 +3,7 @@
 import re
 
 from recsandbox.experiments.results.findings import Table
-from recsandbox.experiments.results.formatting import is_figure
+from recsandbox.experiments.results.formatting import figure_columns
 
 _ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
@@ -21,8 +21,8 @@ def latex(table: Table, label: str, context: str) -> str:
         max(map(len, [name, *cells])) for name, cells in zip(table.columns, columns, strict=True)
     ]
     kinds = "".join(
-        "r" if all(map(is_figure, cells)) else "p{7cm}" if length > LONG_CELL else "l"
-        for cells, length in zip(columns, lengths, strict=True)
+        "r" if is_figure else "p{7cm}" if length > LONG_CELL else "l"
+        for is_figure, length in zip(figure_columns(table), lengths, strict=True)
     )
     margins = "± is the half-width of a 95% interval." * any(
         "±" in cell for row in table.rows for cell in row

@@ -9,17 +9,22 @@ from rich.text import Text
 
 from recsandbox.experiments.results.findings import Findings, Table
 
+COLOURS = {"good": "green", "bad": "red", "unsure": "yellow", "": ""}
+
 
 def show(findings: Findings, report: Path) -> None:
     """Print the headline tables, the verdict, the cautions and the report's path."""
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 160
-    for section in findings.sections:
-        for table in section.tables:
-            if table.headline:
-                console.print(grid(table, console.width), "")
-    console.print(findings.verdict, style="bold", soft_wrap=True)
+    for table in findings.headline_tables:
+        console.print(grid(table, console.width), "")
+    console.print(findings.answer, style="bold", soft_wrap=True)
+    for point in findings.points:
+        console.print(
+            Text.assemble((f"{point.label}: ", f"bold {COLOURS[point.tone]}"), point.text),
+            soft_wrap=True,
+        )
     for caution in findings.cautions:
         console.print(caution, soft_wrap=True)
     console.print(f"\nReport: {report}", soft_wrap=True)
@@ -38,6 +43,6 @@ def grid(table: Table, width: int) -> Grid:
     )
     for column in table.columns:
         shown.add_column(Text(column), overflow="fold")
-    for row in table.rows:
-        shown.add_row(*(Text(cell.replace(" ±", mark)) for cell in row))
+    for row, tone in zip(table.rows, table.tones or [""] * len(table.rows), strict=True):
+        shown.add_row(*(Text(cell.replace(" ±", mark)) for cell in row), style=COLOURS[tone])
     return shown

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from recsandbox.experiments.evaluation.comparison import Comparison, ranked
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
+from recsandbox.experiments.evaluation.metrics import labelled
 from recsandbox.experiments.report import charts, verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Chart, Section
+from recsandbox.experiments.results.findings import Chart, Point, Section
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 
@@ -26,6 +25,7 @@ DAILY = {
     "n_like": "likes",
     "total_likes": "likes",
     "total_value": "value",
+    "value": "value",
     "total_visits": "visits",
     "retention": "visits",
 }
@@ -33,8 +33,8 @@ DAILY = {
 STRENGTHS = {"none": 0, "as used": 1, "twice as strong": 2}
 
 
-def assess(lab: Lab, trials: Mapping[str, Trial], metric: str) -> tuple[str, Section]:
-    """Sentences for the verdict, and the report's section. Adds its tables to the lab's."""
+def assess(lab: Lab, trials: Mapping[str, Trial], metric: str) -> tuple[Point, Section]:
+    """The verdict's point, and the report's section. Adds its tables to the lab's."""
     daily, days = DAILY.get(metric, "watches"), lab.config.days
     ends = {
         f"day {day}": {name: t.on_day(day)[daily] for name, t in trials.items()}
@@ -68,7 +68,7 @@ def assess(lab: Lab, trials: Mapping[str, Trial], metric: str) -> tuple[str, Sec
     plots = [
         _chart(name, trials) for name in MEANINGS if name in next(iter(trials.values())).days[0]
     ]
-    return " ".join(filter(None, said)), Section(
+    return Point(label="Over time", text=" ".join(filter(None, said))), Section(
         title="Day by day", text=[text], tables=tables, charts=plots
     )
 
@@ -115,20 +115,14 @@ def _range(varied: Mapping[str, Comparison]) -> str:
         if first != winner or is_tied:
             changes.append(f"{'none' if is_tied else first} would be first if satisfaction {how}")
     if changes:
-        return f"On {usual.metric}, {', and '.join(changes)}."
+        return f"On {labelled(usual.metric)}, {', and '.join(changes)}."
     how = "whether satisfaction changes returns not at all or twice as much"
-    return f"{winner} stays first on {usual.metric} {how}."
+    return f"{winner} stays first on {labelled(usual.metric)} {how}."
 
 
 def _chart(name: str, trials: Mapping[str, Trial]) -> Chart:
-    def draw(axes: Axes) -> None:
-        for label, trial in trials.items():
-            rows = pd.DataFrame([day[name] for day in trial.days])
-            charts.band(
-                axes, np.arange(len(rows)) + 1, rows["value"], rows["low"], rows["high"], label
-            )
-        axes.set(xlabel="day", ylabel=name, ylim=(0, None))
-        axes.locator_params("x", integer=True)
-        charts.legend(axes)
-
-    return charts.chart(f"{name} by day", MEANINGS[name], draw, height=2.9)
+    series = {
+        label: pd.DataFrame([day[name] for day in trial.days]) for label, trial in trials.items()
+    }
+    days = range(1, len(next(iter(series.values()))) + 1)
+    return charts.curves(f"{name} by day", MEANINGS[name], "day", name, days, series)

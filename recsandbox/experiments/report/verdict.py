@@ -2,23 +2,39 @@
 
 from collections.abc import Sequence
 
-from recsandbox.experiments.evaluation.comparison import Comparison, Evidence, Pair, ranked
+from recsandbox.experiments.evaluation.comparison import Comparison, Evidence, Pair
+from recsandbox.experiments.evaluation.metrics import direction, labelled
 from recsandbox.experiments.results.formatting import format_estimate
 
 TOO_CLOSE = "too close to call"
 MOST_DISPUTES = 2
 """How many disagreements between the witnesses a verdict spells out. The table has the rest."""
+MOST_NAMES = 8
+ANSWERS = {1: "Yes", 0: "Not clearly", -1: "No"}
+"""The answer to a study's question, by the sign of the difference that decides it."""
 
 
 def sentences(comparison: Comparison) -> str:
     """The whole verdict."""
-    parts = headline(comparison), _size(comparison), _support(comparison), *_disputes(comparison)
-    return " ".join(filter(None, [*suspicions(comparison), *parts, *_reseeded(comparison)]))
+    parts = *suspicions(comparison), headline(comparison), size(comparison), evidence(comparison)
+    return " ".join(filter(None, parts))
+
+
+def evidence(comparison: Comparison) -> str:
+    """What the two witnesses say of the best one's leads, and where they differ."""
+    return " ".join(
+        filter(None, [_support(comparison), *_disputes(comparison), *_reseeded(comparison)])
+    )
+
+
+def how_many(count: int, of: int) -> str:
+    """The answer to a question that is put to several things, of which `count` say yes."""
+    return "Yes" if count == of else "In part" if count else "Not clearly"
 
 
 def headline(comparison: Comparison) -> str:
     """Who won, with no figures."""
-    (best, *others), metric = ranked(comparison.scores), comparison.metric
+    (best, *others), metric = comparison.order, labelled(comparison.metric)
     if not others:
         score = comparison.scores[best].value
         return f"{best} scores {score:.3g} on {metric}. There is no other to compare it with."
@@ -69,28 +85,35 @@ def suspicions(comparison: Comparison) -> list[str]:
 
 
 def listed(names: Sequence[str]) -> str:
-    """Names as "a, b and c"."""
+    """Names as "a, b and c". The end of a long list is only counted."""
+    if len(names) > MOST_NAMES:
+        names = [*names[: MOST_NAMES - 1], f"{len(names) - MOST_NAMES + 1} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _of_the_best(comparison: Comparison) -> list[Pair]:
-    best = ranked(comparison.scores)[0]
+    best = comparison.order[0]
     return [pair for pair in comparison.pairs if pair.better == best]
 
 
-def _size(comparison: Comparison) -> str:
+def size(comparison: Comparison) -> str:
     """The lead over the nearest rival that the best has beaten, or else over the runner-up."""
     own = _of_the_best(comparison)
     if not own:
         return ""
     pair = next((pair for pair in own if pair.settled), own[0])
     base = comparison.scores[pair.worse].value
-    share = f", or {pair.lead.value / base:.0%} more" if base > 0 and pair.settled else ""
+    way = "more" if direction(comparison.metric) > 0 else "less"
+    share = f", or {pair.lead.value / base:.0%} {way}" if base > 0 and pair.settled else ""
     return f"{pair.better}'s lead over {pair.worse} is {format_estimate(pair.lead)}{share}."
 
 
 def _support(comparison: Comparison) -> str:
     own = [pair for pair in _of_the_best(comparison) if pair.settled]
+    if not own and all(
+        pair.evidence is Evidence.NONE and pair.real_lead for pair in comparison.pairs
+    ):
+        return "Real held-out behaviour cannot tell them apart either." * bool(comparison.pairs)
     if not own or own[0].better in comparison.suspects:
         return ""
     simulated = [pair for pair in own if pair.evidence is Evidence.SIMULATED]

@@ -9,6 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 from recsandbox.support.text import printable
 
 Text = Annotated[str, AfterValidator(printable)]
+Tone = Literal["good", "bad", "unsure", ""]
 
 
 class Table(BaseModel, coerce_numbers_to_str=True):
@@ -20,6 +21,8 @@ class Table(BaseModel, coerce_numbers_to_str=True):
     rows: list[list[Text]]
     headline: bool = False
     """Whether the terminal shows it too."""
+    tones: list[Tone] = []
+    """For each row, if they are outcomes: whether it is good news."""
 
     @model_validator(mode="after")
     def _rectangular(self) -> Self:
@@ -36,6 +39,8 @@ class Chart(BaseModel):
     name: Text
     caption: Text = ""
     svg: str = ""
+    headline: bool = False
+    """Whether it stands beside the verdict."""
     draw: SkipJsonSchema[Callable[[], tuple[str, bytes]] | None] = Field(None, exclude=True)
     """Gives the SVG and the PDF. Drawing is slow, so it waits until a report wants the chart."""
 
@@ -51,13 +56,48 @@ class Section(BaseModel):
     """Whose it is: the study's own, the comparison with a paper, or one that every report has."""
 
 
+class Point(BaseModel):
+    """One part of a verdict, under a `label` such as "Who loses"."""
+
+    label: Text
+    text: Text
+    tone: Tone = ""
+
+
 class Findings(BaseModel):
     """What a study returns: the report's `title`, a `verdict` in words, and its `sections`."""
 
     title: Text
     verdict: Text
+    points: list[Point] = []
+    """Parts of the verdict that follow its answer. Their text is added to it."""
     cautions: list[Text] = []
     """How far to believe the verdict. They are shown with it."""
     sections: list[Section] = []
     subtitle: Text = ""
     explorer: dict[str, Any] | None = None
+
+    @model_validator(mode="after")
+    def _with_its_points(self) -> Self:
+        self.points = [point for point in self.points if point.text]
+        self.verdict = self.answer + self._points_text
+        return self
+
+    @property
+    def answer(self) -> str:
+        """The verdict without its points."""
+        return self.verdict.removesuffix(self._points_text)
+
+    @property
+    def headline_tables(self) -> list[Table]:
+        """The tables that short views show too."""
+        return [table for section in self.sections for table in section.tables if table.headline]
+
+    @property
+    def headline_charts(self) -> list[Chart]:
+        """The charts that stand beside the verdict."""
+        return [chart for section in self.sections for chart in section.charts if chart.headline]
+
+    @property
+    def _points_text(self) -> str:
+        return "".join(f" {point.text}" for point in self.points)

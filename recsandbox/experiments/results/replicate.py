@@ -43,6 +43,12 @@ class Replicate:
         """Each day's and shard's part of a table, if it has rows."""
         return (part for part in map(feather.read_table, self._paths(table)) if len(part))
 
+    def visits(self) -> Iterator[tuple[pa.Table, pa.Table]]:
+        """Each day's and shard's impressions and sessions, if anyone came."""
+        for shown, ended in zip(self._paths("impressions"), self._paths("sessions"), strict=True):
+            if len(sessions := feather.read_table(ended)):
+                yield feather.read_table(shown), sessions
+
     @property
     def is_whole(self) -> bool:
         """Whether every day and shard is stored."""
@@ -58,14 +64,18 @@ class Replicate:
         files = (pa.ipc.open_file(pa.memory_map(str(path))) for path in self._paths(table))
         return {name for file in files if file.num_record_batches for name in file.schema.names}
 
-    def frame(self, table: str, agents: range | None = None) -> pd.DataFrame:
-        """A table with row numbers for users and items: of some agents, or by default of all."""
+    def frame(self, table: str, agents: np.ndarray | None = None) -> pd.DataFrame:
+        """A table with row numbers for users and items: of some agents, ascending, or by default of all."""
         if agents is None:
             parts = list(self.read(table))
         else:
-            shards = [shard for shard in self.shards if shard.start < agents.stop]
+            shards = [
+                shard
+                for shard in self.shards
+                if np.diff(agents.searchsorted([shard.start, shard.stop]))[0]
+            ]
             read = Replicate(self.folder, shards, self.days).read(table)
-            parts = [part.filter(among(part["agent_id"].to_numpy(), agents)) for part in read]
+            parts = [part.filter(np.isin(part["agent_id"].to_numpy(), agents)) for part in read]
         return pa.concat_tables(
             parts or [empty_shard(table)], promote_options="default"
         ).to_pandas()
@@ -101,8 +111,3 @@ def _is_whole(path: Path) -> bool:
             return bool(pa.ipc.open_file(file))
     except (OSError, pa.ArrowInvalid):
         return False
-
-
-def among(ids: np.ndarray, agents: range) -> np.ndarray:
-    """Whether each id is in a range that starts at 0."""
-    return (ids < agents.stop) & (ids % agents.step == 0)

@@ -1,20 +1,26 @@
 """A run folder, opened for reading."""
 
-from collections.abc import Iterator, Mapping
+import json
+from base64 import b64encode
+from collections.abc import Iterator
 from contextlib import contextmanager
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from recsandbox.experiments.evaluation.gate import Outcome
 from recsandbox.experiments.results.findings import Findings
 from recsandbox.experiments.results.run_folder import FINISHED, INCOMPLETE, read_manifest
 from recsandbox.support.errors import ConfigError, RecommenderError, RecsandboxError, suggest
 
-_LABELS = dict.fromkeys(("recommender", "condition", "better", "worse"), "str")
+_LABELS = dict.fromkeys(
+    ("recommender", "condition", "better", "worse", "baseline", "segment", "group", "name"), "str"
+)
 
 
-class Result(Mapping[str, pd.DataFrame]):
+class Result:
     """A run's tables by name, as `result["metrics"]` or `result.metrics`. Each is read on demand."""
 
     def __init__(self, folder: Path) -> None:
@@ -32,6 +38,31 @@ class Result(Mapping[str, pd.DataFrame]):
     def verdict(self) -> str:
         """The study's answer, in words."""
         return self.findings.verdict
+
+    @property
+    def passed(self) -> bool | None:
+        """Whether every candidate passed `compare.gate`, or None if the run has no gate."""
+        if "gate" not in self:
+            return None
+        return self.manifest["status"] == FINISHED and bool(
+            (self["gate"]["outcome"] == Outcome.PASS).all()
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The verdict and the small tables as plain data, which is what `--json` prints."""
+        tables = {name: self[name] for name in ("gate", "lifts", "metrics") if name in self}
+        if "segments" in self:
+            tables["findings"] = self["segments"].dropna(subset="finding")
+        return {
+            **self.findings.model_dump(
+                include={"title", "subtitle", "verdict", "points", "cautions"}
+            ),
+            "status": self.manifest["status"],
+            "passed": self.passed,
+            "folder": str(self.folder),
+            "report": str(self.report),
+            **{name: json.loads(table.to_json(orient="records")) for name, table in tables.items()},
+        }
 
     def check_recommender(self, name: str | None) -> None:
         """Refuse a name that no session of this run has."""
@@ -64,6 +95,16 @@ class Result(Mapping[str, pd.DataFrame]):
             raise AttributeError(f"This run has no table '{name}'.")
         return self[name]
 
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._files]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._files
+
+    def keys(self) -> list[str]:
+        """The names of its tables. `dict(result)` reads them all."""
+        return list(self._files)
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._files)
 
@@ -72,6 +113,30 @@ class Result(Mapping[str, pd.DataFrame]):
 
     def __repr__(self) -> str:
         return f"<Result in {self.folder}: {', '.join(self)}>"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        findings = self.findings
+        parts = [f"<h3>{escape(findings.title)}</h3><p><b>{escape(findings.answer)}</b></p>"]
+        parts += [
+            f"<p><b>{escape(point.label)}.</b> {escape(point.text)}</p>"
+            for point in findings.points
+        ]
+        parts += [
+            f'<img alt="{escape(chart.name)}" src="data:image/svg+xml;base64,{b64encode(chart.svg.encode()).decode()}">'
+            for chart in findings.headline_charts[:1]
+        ]
+        for table in findings.headline_tables:
+            parts += [
+                f"<h4>{escape(table.name)}</h4>",
+                pd.DataFrame(table.rows, columns=table.columns).to_html(index=False),
+            ]
+        notes = [
+            *findings.cautions,
+            f"The report is {self.report}. The tables are {', '.join(self)}.",
+        ]
+        parts += [f"<p><small>{escape(note)}</small></p>" for note in notes]
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 @contextmanager

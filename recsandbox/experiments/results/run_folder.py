@@ -5,7 +5,7 @@ import platform
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -20,7 +20,7 @@ from recsandbox.support.storage import SCRATCH_FILES, write_text
 FORMAT_VERSION = 1
 LIBRARIES = "recsandbox mesa numpy pandas numba torch implicit faiss-cpu scikit-learn langchain"
 FINISHED, RUNNING, STOPPED, INCOMPLETE = "finished", "running", "stopped", "incomplete"
-RESULT_FILES = ("*.csv", "*.parquet", "findings.json", "figures/*", "latex/*")
+RESULT_FILES = ("*.csv", "*.parquet", "findings.json", "summary.md", "figures/*", "latex/*")
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -61,13 +61,7 @@ class RunFolder:
             raise RecsandboxError(f"{self.path} is a file. Choose a folder for --out.")
         self._read_own(identity)
         self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise RecsandboxError(
-                f"A run is under way in {self.path}. Wait, or choose another --out."
-            ) from None
-        with lock:
+        with self._lock():
             self._read_own(identity)
             ran_to_the_end = self.manifest.get("status") in (FINISHED, INCOMPLETE)
             if "attempt" not in self.manifest or (ran_to_the_end and not reuse):
@@ -85,6 +79,29 @@ class RunFolder:
                     code=code, library_versions=versions,
                 )  # fmt: skip
             yield
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        """Hold the folder of an earlier run, to add to it."""
+        read_manifest(self.path)
+        with self._lock():
+            self.manifest = read_manifest(self.path)
+            yield
+
+    @contextmanager
+    def rewriting(self) -> Iterator[None]:
+        """Let a result's small files change, so that a kill among them does not look like damage."""
+        if "files" in self.manifest:
+            self.note(
+                files={
+                    name: size
+                    for name, size in self.manifest["files"].items()
+                    if name.endswith(".parquet")
+                }
+            )
+        yield
+        if "files" in self.manifest:
+            self.note(files=self._sizes() | self.manifest["files"])
 
     @property
     def finished(self) -> bool:
@@ -113,6 +130,14 @@ class RunFolder:
         if not any(self.parts.glob("*/*")) and len(list(self.path.glob("[!.]*"))) == 1:
             shutil.rmtree(self.parts, ignore_errors=True)
             (self.path / "manifest.json").unlink()
+
+    def _lock(self) -> AbstractContextManager[Any]:
+        try:
+            return FileLock(self.path / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise RecsandboxError(
+                f"A run is under way in {self.path}. Wait, or choose another --out."
+            ) from None
 
     def _sizes(self) -> dict[str, int]:
         files = sorted(file for pattern in RESULT_FILES for file in self.path.glob(pattern))

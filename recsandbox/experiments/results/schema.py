@@ -33,8 +33,8 @@ PARQUET = {
     "critiques": _PAGE | dict.fromkeys(("more", "less", "era", "sentence"), pa.string()) | _LAST,
 }  # fmt: skip
 """A file leaves out the columns that no trial of its run has, such as `feeling` with no LLM."""
-ITEMS = ["item_id", "title", "genres"]
 METRICS = ["recommender", "condition", "metric", "value", "low", "high"]
+SEGMENTS = [*METRICS[:2], "segment", "group", "users", *METRICS[2:]]
 DAYS = [*METRICS[:2], "day", *METRICS[2:]]
 
 

@@ -18,7 +18,8 @@ from recsandbox.experiments.evaluation import metrics
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.evaluation.model_error import model_errors
 from recsandbox.experiments.evaluation.over_time import Outcomes
-from recsandbox.experiments.results.replicate import Replicate, among
+from recsandbox.experiments.evaluation.tally import Counts, Tally
+from recsandbox.experiments.results.replicate import Replicate
 
 SAMPLED_AGENTS, SAMPLED_IMPRESSIONS = 8000, 200_000
 
@@ -68,7 +69,7 @@ class Trial:
     def sample(self) -> pd.DataFrame:
         """What some thousands of agents examined on their first visit, over all users and seeds."""
         count = self.replicates[0].shards[-1].stop
-        agents = range(0, count, ceil(count / SAMPLED_AGENTS))
+        agents = np.arange(0, count, ceil(count / SAMPLED_AGENTS))
         shown = pd.concat(
             [each.frame("impressions", agents) for each in self.replicates], ignore_index=True
         )
@@ -95,6 +96,13 @@ class Trial:
     def metrics(self) -> dict[str, Estimate]:
         """Each metric's `Estimate` by name, with `value`, `low` and `high`."""
         return pooled([self._measure(replicate) for replicate in self.replicates])
+
+    def tally(self) -> Tally:
+        """What each user was shown, watched and liked. On a timeline its means are for each agent."""
+        assert self.population
+        log, users = self.split.train, self.population.users_of(np.arange(self.population.count))
+        agents = np.bincount(users, minlength=log.shape[0]) if self.config.timeline else None
+        return Tally([Counts.of(each.visits(), log) for each in self.replicates], agents)
 
     def on_day(self, day: int) -> dict[str, Estimate]:
         """The outcomes of one day of the timeline, by name."""
@@ -128,9 +136,9 @@ class Trial:
         if not (self.responses and brain_class(self.config.agents.brain).is_fitted):
             return {}
         scale, count = self.split.scale, replicate.shards[-1].stop
-        agents = range(0, count, max(ceil(sessions["shown"].sum() / SAMPLED_IMPRESSIONS), 1))
-        shown = replicate.frame("impressions", agents)
-        sessions = sessions[among(sessions["agent_id"].to_numpy(), agents)]
+        step = max(ceil(sessions["shown"].sum() / SAMPLED_IMPRESSIONS), 1)
+        shown = replicate.frame("impressions", np.arange(0, count, step))
+        sessions = sessions[sessions["agent_id"] % step == 0]
         return model_errors(
             self.responses, shown[shown["examined"]], sessions, metrics.simulated(sessions, scale is not None),
             self.config.session.page_size, scale.liked_above if scale else np.inf,

@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from recsandbox.data.log import Log
+from recsandbox.data.readers import parsing
 from recsandbox.environments.recorder import ENDINGS
 from recsandbox.experiments.results import schema
 from recsandbox.experiments.results.trial import Trial
@@ -20,9 +21,22 @@ def publish_trials(trials: Sequence[Trial], folder: Path) -> None:
     for name in schema.PARQUET:
         _publish(name, trials, folder / f"{name}.parquet")
     if trials:
-        items = pd.concat(split.train.catalogue.table for split in {t.split: None for t in trials})
+        items = pd.concat(map(items_table, {trial.split: trial for trial in trials}.values()))
+        mixed = dict.fromkeys(
+            items.select_dtypes(object, exclude="str"), "str"
+        )  # a sweep's logs may differ
         with replacing(folder / "items.parquet") as scratch:
-            items[schema.ITEMS].drop_duplicates("item_id").to_parquet(scratch, index=False)
+            items.astype(mixed).drop_duplicates("item_id").to_parquet(scratch, index=False)
+
+
+def items_table(trial: Trial) -> pd.DataFrame:
+    """A trial's items as items.parquet holds them, with the item table's other columns as numbers or text."""
+    table = trial.split.train.catalogue.table.drop(columns="description").rename(columns=str)
+    for name in table.columns[3:]:
+        cells = parsing.as_typed(parsing.as_text(table[name]))
+        table[name] = cells if pd.api.types.is_numeric_dtype(cells) else cells.astype("str")
+    values = trial.split.knowledge(trial.config.agents.knows).values
+    return table if values is None else table.assign(value=values)
 
 
 def metrics_table(trials: Sequence[Trial]) -> pd.DataFrame:

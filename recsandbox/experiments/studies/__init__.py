@@ -12,8 +12,8 @@ from recsandbox.support.errors import ConfigError, RecsandboxError, suggest
 STUDIES = {
     name: f"{__name__}.{place}"
     for name, place in {
-        "compare": "compare:Compare",
-        "recommenders": "compare:Compare",
+        "compare": "compare.study:Compare",
+        "recommenders": "compare.study:Compare",
         "alignment": "alignment:Alignment",
         "ratings": "ratings:Ratings",
         "traits": "traits:Traits",

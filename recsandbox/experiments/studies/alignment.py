@@ -9,9 +9,9 @@ from pydantic import Field
 from recsandbox.data.topk import packed
 from recsandbox.experiments.evaluation import sampling
 from recsandbox.experiments.evaluation.estimates import Estimate
-from recsandbox.experiments.report import charts
+from recsandbox.experiments.report import charts, verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.findings import Findings, Point, Section
 from recsandbox.experiments.results.formatting import format_estimate
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
@@ -70,23 +70,35 @@ class Alignment(Study):
             charts.lines(
                 f"F1, distractors {kind}",
                 "",
-                "m",
+                "distractors for each of the user's items",
                 self.ratios,
                 {j: [sheet[kind, r, j, "f1"] for r in ratios] for j in JUDGES},
+                axis="F1",
             )
             for kind in kinds
         ]
+        agents, popular = (
+            sheet[next(iter(kinds)), ratios[0], judge, "accuracy"] for judge in JUDGES
+        )
+        lead = (agents - popular).sign if agents.low > 0.5 else min((agents - popular).sign, 0)
+        how = {1: "better than", 0: "about as well as", -1: "worse than"}[lead]
         return Findings(
             title="Do agents know their users' tastes?",
-            verdict=(
-                f"At {ratios[0]}, accuracy is {ours} for the "
-                f"agents and {theirs} for popularity alone. "
-                + (
-                    f"Against distractors drawn by popularity, the agents' is {harder[0]}."
-                    if harder
-                    else "The distractors are items that the user was shown and skipped."
+            verdict=f"{verdict.ANSWERS[lead]}: they pick out their users' items {how} popularity alone does.",
+            points=[
+                Point(
+                    label="How well",
+                    text=(
+                        f"At {ratios[0]}, accuracy is {ours} for the "
+                        f"agents and {theirs} for popularity alone. "
+                        + (
+                            f"Against distractors drawn by popularity, the agents' is {harder[0]}."
+                            if harder
+                            else "The distractors are items that the user was shown and skipped."
+                        )
+                    ),
                 )
-            ),
+            ],
             sections=[
                 Section(
                     title="Taste test",

@@ -15,10 +15,10 @@ from recsandbox.experiments.audit import (
 )
 from recsandbox.experiments.audit.scorecard import Scorecard
 from recsandbox.experiments.report import verdict
-from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.findings import Findings, Point, Section
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
-from recsandbox.experiments.studies.compare import primary_metric
+from recsandbox.experiments.studies.compare.metric_names import primary_metric
 
 
 class Audit(Study):
@@ -60,7 +60,10 @@ class Audit(Study):
         )
         return Findings(
             title="Can the verdict be trusted?",
-            verdict=card.summary,
+            verdict=f"{card.answer}.",
+            points=[
+                Point(label="Checks", text=card.summary, tone="bad" if card.has_failed else "")
+            ],
             cautions=cautions,
             sections=[card.section("Scorecard", [text]), *sections],
             subtitle="Dialogues" * bool(self.dialogues),

@@ -11,7 +11,8 @@ from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.evaluation.metrics import K
 from recsandbox.experiments.report import charts, verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.findings import Findings, Point, Section
+from recsandbox.experiments.results.formatting import format_estimate
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
@@ -62,13 +63,25 @@ class Augmentation(Study):
         gains.correct(over="recommender")
         for name in (origin.recommender for origin in origins):
             changes = {c: gains[name, f"{c} − origin", RECALL] for c in conditions}
-            plots.append(charts.dots(f"{name}: change in {RECALL}", "", changes, zero=True))
+            plots.append(
+                charts.dots(
+                    f"{name}: change in {RECALL}",
+                    "",
+                    changes,
+                    zero=True,
+                    axis=f"change in {RECALL}",
+                )
+            )
         lab.tables.update(augmentation=gains.frame(), recall_sources=sources.frame())
         names = [origin.recommender for origin in origins]
         helped, specific = (
             [n for n in names if gains[n, f"viewed − {other}", RECALL].sign > 0]
             for other in ("origin", "control")
         )
+        sizes = [
+            f"{format_estimate(gains[n, 'viewed − origin', RECALL], signed=True)} for {n}"
+            for n in names
+        ]
         text = [
             "viewed adds the watched items to train, unviewed the skipped ones, and control as "
             "many shown items as were watched, picked with no agent. Added items are not masked "
@@ -82,9 +95,19 @@ class Augmentation(Study):
         return Findings(
             title="Does agents' feedback improve a recommender?",
             verdict=(
-                f"Adding watched items raises {RECALL} for {verdict.listed(helped or ['no recommender'])}. "
-                f"It does better than adding as many shown items for {verdict.listed(specific or ['none'])}."
+                f"{verdict.how_many(len(helped), len(names))}: adding watched items clearly raises "
+                f"{metrics.labelled(RECALL)} for {verdict.listed(helped or ['no recommender'])}."
             ),
+            points=[
+                Point(label="How much", text=f"The change is {verdict.listed(sizes)}."),
+                Point(
+                    label="Control",
+                    text=(
+                        "It does clearly better than adding as many shown items "
+                        f"for {verdict.listed(specific or ['none'])}."
+                    ),
+                ),
+            ],
             sections=[
                 Section(
                     title="Augmentation",

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.results.findings import Findings
+from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.support.settings import Settings
 
@@ -23,6 +24,9 @@ class Study(Settings):
     def users_code(self, config: Config) -> list[Any]:
         """The functions of the user's own that it calls. Their finished results are not reused."""
         return []
+
+    def amend(self, config: Config, folder: RunFolder) -> None:
+        """Add to the finished run in `folder`, whether it was just made or is reused."""
 
     @abstractmethod
     def conduct(self, lab: Lab) -> Findings:

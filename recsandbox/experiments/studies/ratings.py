@@ -7,9 +7,9 @@ import pandas as pd
 from pydantic import Field
 
 from recsandbox.experiments.audit.ratings import distance, histograms, rate_test_items
-from recsandbox.experiments.report import charts
+from recsandbox.experiments.report import charts, verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.findings import Findings, Point, Section
 from recsandbox.experiments.results.formatting import format_estimate
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
@@ -60,10 +60,25 @@ class Ratings(Study):
         ]
         ours, _, baseline = (format_estimate(sheet["all", name, "rmse"]) for name in guesses)
         apart = sheet["all", "agents' sampled rating", "total variation"]
+        lead = (
+            sheet["all", "item's mean", "rmse"] - sheet["all", "agents' expected rating", "rmse"]
+        ).sign
+        how = {1: "closer to", 0: "about as close to", -1: "further from"}[lead]
         return Findings(
             title="Do agents rate as people do?",
-            verdict=f"RMSE is {ours}, against {baseline} for the item's mean. Sampled ratings are "
-            f"{format_estimate(apart)} from people's in total variation.",
+            verdict=(
+                f"{verdict.ANSWERS[lead]}: their ratings are {how} their users' "
+                f"{'than' if lead else 'as'} the item's mean is."
+            ),
+            points=[
+                Point(
+                    label="Error", text=f"RMSE is {ours}, against {baseline} for the item's mean."
+                ),
+                Point(
+                    label="Spread",
+                    text=f"Sampled ratings are {format_estimate(apart)} from people's in total variation.",
+                ),
+            ],
             sections=[
                 Section(
                     title="Ratings",

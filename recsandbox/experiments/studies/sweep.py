@@ -1,6 +1,6 @@
 """A study over a grid of settings, in one run folder and one report."""
 
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -8,24 +8,19 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from recsandbox.data.summary import too_thin
-from recsandbox.experiments.audit import witnesses
 from recsandbox.experiments.config.identity import swept
 from recsandbox.experiments.config.loading import resolve_paths
 from recsandbox.experiments.config.schema import Config
-from recsandbox.experiments.report import verdict
-from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section, Table
-from recsandbox.experiments.results.trial import Trial
+from recsandbox.experiments.results.findings import Findings, Point, Section, Table
+from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import findings_of, study_of
 from recsandbox.experiments.studies.base import Study
-from recsandbox.experiments.studies.compare import Compare, primary_metric
+from recsandbox.experiments.studies.compare.settings import assess, label_of, tally
+from recsandbox.experiments.studies.compare.study import Compare
 from recsandbox.llm.settings import LLMSettings
 from recsandbox.support import progress
 from recsandbox.support.secrets import is_plain_data
-
-MOST_OUTCOMES = 3
 
 
 class Cell(NamedTuple):
@@ -38,7 +33,7 @@ class Cell(NamedTuple):
     @property
     def label(self) -> str:
         """What tables call it."""
-        return _label(self.parameters)
+        return label_of(self.parameters)
 
 
 def cells(config: Config) -> list[Cell]:
@@ -50,7 +45,7 @@ def cells(config: Config) -> list[Cell]:
         varied = config.varied(
             {key: config.sweep[key][at] for key, at in chosen.items()} | {"sweep": {}}
         )
-        found[_label(parameters)] = Cell(parameters, resolve_paths(varied, config.folder))
+        found[label_of(parameters)] = Cell(parameters, resolve_paths(varied, config.folder))
     caps = _lowest_caps([config.llm, *(cell.config.llm for cell in found.values())])
     for _, each in found.values():
         study_of(each)
@@ -83,6 +78,10 @@ class Sweep(Study):
             dict.fromkeys(path for cell in self.grid for path in study_of(cell.config).inputs())
         )
 
+    def amend(self, config: Config, folder: RunFolder) -> None:
+        """What the cells' study adds to a finished run."""
+        study_of(self.grid[0].config).amend(self.grid[0].config, folder)
+
     def conduct(self, lab: Lab) -> Findings:
         """Each cell's study in turn, and their verdicts side by side."""
         labs = {
@@ -101,53 +100,55 @@ class Sweep(Study):
                 label: each.tables[name] for label, each in labs.items() if name in each.tables
             }
             lab.tables[name] = pd.concat(parts, names=["cell"]).reset_index(level=0)
-        rows = [[label, each.verdict, " ".join(each.cautions)] for label, each in found.items()]
-        columns = ["cell", "verdict", "how far to believe it"]
-        tables = [Table(name="Verdicts", columns=columns, rows=rows, headline=True)]
-        summary = f"{len(labs)} cells were run."
+        details = [
+            Section(title=label, text=[each.verdict, *each.cautions], tables=_headlines(each))
+            for label, each in found.items()
+        ]
+        whole = Findings(
+            title=next(iter(found.values())).title,
+            verdict=tally([each.answer for each in found.values()], "cells"),
+        )
         if len(compared) == len(labs):
-            summary, table = self._pooled(lab, labs)
-            tables.insert(0, table)
-        details = [Section(title=label, tables=_headlines(each)) for label, each in found.items()]
-        sections = [Section(title="The grid", tables=tables), *details]
-        return Findings(title=next(iter(found.values())).title, verdict=summary, sections=sections)
+            whole = assess(lab, [(cell.parameters, labs[cell.label]) for cell in self.grid])
+        rows = [[label, each.answer] for label, each in found.items()]
+        grid = Section(
+            title="The grid",
+            tables=[
+                Table(
+                    name="Each cell's answer", columns=["cell", "answer"], rows=rows, headline=True
+                )
+            ],
+        )
+        shared = [
+            c
+            for c in next(iter(found.values())).cautions
+            if all(c in each.cautions for each in found.values())
+        ]
+        points = [*whole.points, *_warnings(found)]
+        return Findings(
+            title=whole.title,
+            verdict=whole.answer,
+            points=points,
+            cautions=shared,
+            sections=[*whole.sections, grid, *details],
+        )
 
-    def _pooled(self, lab: Lab, labs: dict[str, Lab]) -> tuple[str, Table]:
-        """Cells that differ only in their seed, and have the same users, are one setting."""
-        groups: dict[tuple[str, str], list[Trial]] = {}
-        for cell in self.grid:
-            own = labs[cell.label]
-            metric = primary_metric(own, getattr(study_of(cell.config), "metric", None))
-            same_users = own.split.train.user_ids.equals(lab.split.train.user_ids)
-            kept = {
-                key: value
-                for key, value in cell.parameters.items()
-                if key != "seed" or not same_users
-            }
-            trials = groups.setdefault((_label(kept) or "all seeds", metric), [])
-            trials += [trial for trial in lab.simulator.trials if trial.cell == cell.label]
-        sheet, found = EstimateTable("setting", "metric", "recommender"), []
-        for (setting, metric), trials in groups.items():
-            found.append(witnesses.compare(trials, not too_thin(trials[0].split.past))[metric])
-            sheet.update(
-                {(setting, metric, name): score for name, score in found[-1].scores.items()}
+
+def _warnings(found: dict[str, Findings]) -> Iterator[Point]:
+    """The gate, and whatever went badly, over all cells."""
+    points = [(cell, point) for cell, each in found.items() for point in each.points if point.tone]
+    for label in dict.fromkeys(point.label for _, point in points):
+        worst = [
+            (cell, point) for cell, point in points if point.label == label and point.tone != "good"
+        ]
+        if not worst:
+            yield Point(label=label, text=f"{label} is passed in every cell.", tone="good")
+        else:
+            cell, point = worst[0]
+            others = f" The same goes wrong in {len(worst) - 1} more of the {len(found)} cells." * (
+                len(worst) > 1
             )
-        lab.tables["sweep"] = sheet.frame()[
-            ["setting", "recommender", "value", "low", "high", "metric"]
-        ]
-        outcomes = Counter(map(verdict.headline, found)).most_common()
-        said = [
-            f"In {count} of {len(found)} settings: {text}"
-            for text, count in outcomes[:MOST_OUTCOMES]
-        ]
-        said += ["The others end in yet other ways."] * (len(outcomes) > MOST_OUTCOMES)
-        suspicions = next(filter(None, map(verdict.suspicions, found)), [])
-        caption = "Over all of a setting's seeds, which its interval covers."
-        return " ".join(suspicions + said), sheet.table("Scores", caption, headline=True)
-
-
-def _label(parameters: dict[str, str]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in parameters.items())
+            yield Point(label=label, text=f"With {cell}: {point.text}{others}", tone=point.tone)
 
 
 def _shown(value: Any, number: int) -> str:
@@ -156,5 +157,4 @@ def _shown(value: Any, number: int) -> str:
 
 
 def _headlines(findings: Findings) -> list[Table]:
-    tables = (table for section in findings.sections for table in section.tables)
-    return [table.model_copy(update={"headline": False}) for table in tables if table.headline]
+    return [table.model_copy(update={"headline": False}) for table in findings.headline_tables]

@@ -9,7 +9,7 @@ from scipy import sparse
 from recsandbox.agents.profile import main_genres
 from recsandbox.experiments.audit import impression_replay
 from recsandbox.experiments.evaluation.estimates import Estimate, corrected
-from recsandbox.experiments.report import charts
+from recsandbox.experiments.report import charts, verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Findings, Section, Table
 from recsandbox.experiments.results.formatting import format_estimate, format_p_value
@@ -63,10 +63,11 @@ class Traits(Study):
         plots = [
             charts.lines(
                 t,
-                BEHAVIOURS[t],
+                "",
                 "tier",
                 [1, 2, 3],
                 {who: [sheet[t, who, f"tier {n}"] for n in (1, 2, 3)] for who in sides},
+                axis=BEHAVIOURS[t],
             )
             for t in traits
         ]
@@ -84,9 +85,9 @@ class Traits(Study):
         return Findings(
             title="Do traits show in behaviour?",
             verdict=(
-                f"For {len(alike)} of {len(traits)} traits, the "
+                f"{verdict.how_many(len(alike), len(traits))}: for {len(alike)} of {len(traits)} traits, the "
                 "agents' top and bottom tiers differ, and in "
-                f"the same direction as people's{': ' * bool(alike)}{', '.join(alike)}."
+                f"the same direction as people's{f' ({verdict.listed(alike)})' if alike else ''}."
             ),
             sections=[
                 Section(title="Tiers", tables=[tiers_table, tests_table], charts=plots),

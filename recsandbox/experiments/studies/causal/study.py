@@ -6,9 +6,9 @@ import pandas as pd
 from pydantic import Field, PositiveInt
 
 from recsandbox.experiments.evaluation.estimates import corrected
-from recsandbox.experiments.report import charts
+from recsandbox.experiments.report import charts, verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section, Table
+from recsandbox.experiments.results.findings import Findings, Point, Section, Table
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
@@ -68,10 +68,16 @@ class Causal(Study):
         missed = sum(gap.sign != 0 for gap in corrected(dict(enumerate(gaps))).values())
         return Findings(
             title="What causes what?",
-            verdict=(
-                f"For {missed} of {len(pairs)} effects, the "
-                "observational estimate clearly differs from the effect of intervening."
-            ),
+            verdict=_strongest(graphs["imposed"]),
+            points=[
+                Point(
+                    label="A warning",
+                    text=(
+                        f"For {missed} of {len(pairs)} effects, the observational estimate "
+                        "clearly differs from the effect of intervening."
+                    ),
+                )
+            ],
             cautions=[
                 "This tests estimators against effects that are known. With the fitted brain, "
                 "the effects of position and of a displayed rating are our own assumptions, and "
@@ -113,6 +119,17 @@ class Causal(Study):
         return items
 
 
+def _strongest(edges: pd.DataFrame) -> str:
+    clear = edges[(edges["low"] > 0) | (edges["high"] < 0)].sort_values(
+        "value", key=abs, ascending=False
+    )
+    said = [
+        f"{edge.cause} {'raises' if edge.value > 0 else 'lowers'} {edge.effect}"
+        for edge in clear.head(3).itertuples()
+    ]
+    return f"With the paper's order imposed, {verdict.listed(said or ['no effect is clear'])}."
+
+
 def _graphs(graphs: dict[str, pd.DataFrame], items: int, min_exposure: int) -> Section:
     strong = {
         order: edges[edges["value"].abs() >= lingam.WEAKEST_EDGE] for order, edges in graphs.items()
@@ -132,7 +149,9 @@ def _graphs(graphs: dict[str, pd.DataFrame], items: int, min_exposure: int) -> S
         f"DirectLiNGAM on the {items:,} items that were shown {min_exposure} times or more and "
         f"rated, z-scored. The paper imposes the order {', '.join(VARIABLES)}; the free graph "
         "shows what the data says without it. Stability is the share of resamples that have the "
-        "edge. Weights under 0.05 are not shown."
+        "edge. Quality is an item's mean rating in train, popularity "
+        "its rows there, and exposure, views and rating "
+        "what it got from the agents. Weights under 0.05 are not shown."
     )
     return Section(
         title="Discovered graphs",

@@ -1,8 +1,8 @@
 """RecoWorld's loop: an agent about to leave says what it wants, and a listener gets one more page."""
 
-from recsandbox.experiments.report import charts
+from recsandbox.experiments.report import charts, verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.findings import Findings, Point, Section
 from recsandbox.experiments.results.formatting import format_estimate
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
@@ -60,9 +60,15 @@ class Instructions(Study):
         return Findings(
             title="Does following instructions keep people?",
             verdict=(
-                f"With equal budgets, following instructions changes a session by {earned} pages. "
-                f"With the extra page that a listener gets, the change is {whole}."
+                f"{verdict.ANSWERS[sheet['follows − pretends', 'n_exit'].sign]}: with equal budgets, following "
+                f"instructions changes a session by {earned} pages."
             ),
+            points=[
+                Point(
+                    label="Extra page",
+                    text=f"With the extra page that a listener gets, the change is {whole}.",
+                )
+            ],
             sections=[
                 Section(
                     title="Instructions",

@@ -12,13 +12,13 @@ from recsandbox.experiments.evaluation.comparison import Comparison, ranked
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
 from recsandbox.experiments.report import verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section, Table
+from recsandbox.experiments.results.findings import Findings, Point, Section, Table
 from recsandbox.experiments.results.formatting import format_estimate
 from recsandbox.experiments.results.replicate import Replicate
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
-from recsandbox.experiments.studies.compare import primary_metric
+from recsandbox.experiments.studies.compare.metric_names import primary_metric
 from recsandbox.support.storage import write_text
 
 TRANSCRIPTS, AUDITED_AGENTS = 3, 1000
@@ -94,12 +94,24 @@ class Interactive(Study):
         contest = verdict.sentences(rivals) if len(success) > 1 else ""
         return Findings(
             title="How do conversations go?",
-            verdict=(
-                f"With {best}, {format_estimate(success[best])} of conversations succeed. {contest}".strip()
-            ),
+            verdict=f"With {best}, {success[best].value:.0%} of conversations succeed.",
+            points=[
+                Point(label="Listening", text=_listening(sheet, best)),
+                Point(label="Who wins", text=contest),
+            ],
             cautions=cautions,
             sections=sections,
         )
+
+
+def _listening(sheet: EstimateTable, name: str) -> str:
+    if (deaf := sheet.get((name, "not listening", "success"))) is None:
+        return ""
+    gain = sheet[name, "conversing", "success"] - deaf
+    return (
+        f"If it does not listen, {deaf.value:.0%} do, so listening changes "
+        f"that share by {format_estimate(gain, signed=True)}."
+    )
 
 
 def _outcomes(lab: Lab, replicate: Replicate) -> dict[str, Estimate]:
@@ -128,7 +140,7 @@ def _sessions(trials: list[Trial], order: list[str]) -> list[dialogue_realism.Se
     sessions = []
     for trial in trials:
         seeds = {
-            seed: each.frame("critiques", range(AUDITED_AGENTS))
+            seed: each.frame("critiques", np.arange(AUDITED_AGENTS))
             for seed, each in enumerate(trial.replicates, 1)
         }
         for (seed, agent, number), turns in pd.concat(seeds, names=["seed"]).groupby(
@@ -150,7 +162,7 @@ def _sessions(trials: list[Trial], order: list[str]) -> list[dialogue_realism.Se
 def _transcripts(trial: Trial) -> list[Table]:
     titles, tables = np.array(trial.split.train.catalogue.titles, dtype=object), []
     shown, said, pages = (
-        trial.replicates[0].frame(name, range(TRANSCRIPTS)).query("round == 1")
+        trial.replicates[0].frame(name, np.arange(TRANSCRIPTS)).query("round == 1")
         for name in ("impressions", "critiques", "pages")
     )
     for agent, own in said.groupby("agent_id"):

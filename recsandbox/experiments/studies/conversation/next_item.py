@@ -12,7 +12,7 @@ from recsandbox.agents.brains.prompting import PromptBuilder
 from recsandbox.data.readers.dialogues import read_dialogues
 from recsandbox.experiments.evaluation.comparison import Evidence
 from recsandbox.experiments.evaluation.estimates import Estimate, pooled
-from recsandbox.experiments.report import charts
+from recsandbox.experiments.report import charts, verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Findings, Section
 from recsandbox.experiments.results.formatting import format_estimate
@@ -132,7 +132,8 @@ class Conversation(Study):
                 f"dialogues, with the {lab.config.agents.brain_name} brain"
             ),
             verdict=(
-                f"Search reaches a {HEADLINE} of {format_estimate(recall['search'])}, against "
+                f"{verdict.ANSWERS[gaps['search − one-shot', HEADLINE].sign]}: search reaches "
+                f"a {HEADLINE} of {format_estimate(recall['search'])}, against "
                 f"{format_estimate(recall['one-shot'])} for one shot and "
                 f"{format_estimate(recall['popularity'])} for popularity."
             ),

@@ -8,9 +8,10 @@ from pydantic import Field
 
 from recsandbox.experiments.evaluation import sampling
 from recsandbox.experiments.evaluation.diversity import NARROWER
+from recsandbox.experiments.evaluation.metrics import describe
 from recsandbox.experiments.report import charts, verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.findings import Findings, Point, Section
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
 from recsandbox.experiments.studies.filter_bubble import measures
@@ -69,15 +70,19 @@ class FilterBubble(Study):
         for sheet in (gaps, remedies):
             sheet.correct(over="measure")
         lab.tables.update(rounds=levels.frame(), bubble=gaps.frame(), remedies=remedies.frame())
-        said = [_findings("lists", gaps, last, of_lists)]
-        said.append(
-            _findings("tastes", gaps, last, of_tastes)
-            or "These agents' tastes cannot be seen to move."
-        )
-        said += [
+        trades = [
             _trade(remedies, remedy, of_lists + of_tastes)
             for remedy in conditions
             if remedy in REMEDIES
+        ]
+        points = [
+            Point(label="Lists", text=_findings("lists", gaps, last, of_lists)),
+            Point(
+                label="Tastes",
+                text=_findings("tastes", gaps, last, of_tastes)
+                or "These agents' tastes cannot be seen to move.",
+            ),
+            Point(label="Remedies", text=" ".join(trades)),
         ]
         parts = {"Lists": of_lists, "Tastes": of_tastes}
         sections = [_section(title, own, levels, gaps) for title, own in parts.items() if own]
@@ -88,7 +93,8 @@ class FilterBubble(Study):
         ]
         return Findings(
             title="Does retraining make a filter bubble?",
-            verdict=" ".join(said),
+            verdict=_answer(gaps, last, of_lists, of_tastes),
+            points=points,
             sections=[*sections, Section(title="Remedies", tables=tables)],
         )
 
@@ -151,6 +157,42 @@ def _section(
     return Section(title=title, text=[TEXTS[title]], charts=plots, tables=[table])
 
 
+def _answer(
+    gaps: EstimateTable, last: str, of_lists: Sequence[str], of_tastes: Sequence[str]
+) -> str:
+    """Whether the loop narrows lists and tastes, against no retraining."""
+    words = {
+        (1,): "narrow",
+        (-1,): "widen",
+        (-1, 1): "narrow by some measures and widen by others",
+        (): "do not clearly change",
+    }
+    ways = [
+        tuple(
+            sorted(
+                {
+                    gaps["no retraining", last, name].sign * NARROWER[name.removeprefix(TASTE)]
+                    for name in names
+                }
+                - {0}
+            )
+        )
+        for names in (of_lists, of_tastes)
+        if names
+    ]
+    answer = (
+        "Yes"
+        if set(ways) == {(1,)}
+        else "In part"
+        if any(1 in way for way in ways)
+        else "No"
+        if any(ways)
+        else "Not clearly"
+    )
+    said = [f"{what} {words[way]}" for what, way in zip(("lists", "tastes"), ways, strict=False)]
+    return f"{answer}: against no retraining, {', and '.join(said)}."
+
+
 def _findings(what: str, gaps: EstimateTable, last: str, names: Sequence[str]) -> str:
     others = dict.fromkeys(other for other, _, name in gaps if name in names)
     signs = {other: {name: gaps[other, last, name].sign for name in names} for other in others}
@@ -165,7 +207,11 @@ def _trade(remedies: EstimateTable, remedy: str, names: Sequence[str]) -> str:
     costs = [
         name for name in COSTS if (remedy, name) in remedies and remedies[remedy, name].sign < 0
     ]
-    cost = f"at a cost in {verdict.listed(costs)}" if costs else "at no clear cost"
+    cost = (
+        f"at a cost in {verdict.listed([describe(name).label for name in costs])}"
+        if costs
+        else "at no clear cost"
+    )
     return f"When {remedy}, lists are {_change(signs)}, {cost}."
 
 

@@ -13,7 +13,7 @@ from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.evaluation.estimates import Estimate, corrected
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results.estimate_table import EstimateTable
-from recsandbox.experiments.results.findings import Findings, Section, Table
+from recsandbox.experiments.results.findings import Findings, Point, Section, Table
 from recsandbox.experiments.results.formatting import format_estimate, format_float
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
@@ -102,10 +102,16 @@ class GatedReward(Study):
         )
         return Findings(
             title="Gated or linear reward?",
-            verdict=(
-                "Against the linear reward, the gate changes "
-                f"violations by {risk} and utility by {gain}."
-            ),
+            verdict=_answer(*(sheet["gated − linear", measure].sign for measure in found)),
+            points=[
+                Point(
+                    label="How much",
+                    text=(
+                        "Against the linear reward, the gate changes "
+                        f"violations by {risk} and utility by {gain}."
+                    ),
+                )
+            ],
             cautions=[
                 "training_seeds has no effect here. Policies are repeated by gated-reward.seeds."
             ]
@@ -115,6 +121,18 @@ class GatedReward(Study):
                 *sections,
             ],
         )
+
+
+def _answer(violations: int, utility: int) -> str:
+    """From the sign of what the gate does to each."""
+    if violations:
+        return f"The {'gated' if violations < 0 else 'linear'} reward breaks fewer bottom lines."
+    if utility:
+        return (
+            f"The {'gated' if utility > 0 else 'linear'} reward gets more "
+            "utility, with no clear difference in violations."
+        )
+    return "Neither is clearly better."
 
 
 class _Task:

@@ -1,0 +1,1 @@
+"""The comparison of recommenders: who wins, why, for whom, and whether it may be released."""
