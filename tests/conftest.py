@@ -2,12 +2,15 @@ import itertools
 import json
 import os
 import shutil
+from contextlib import contextmanager
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from hypothesis import settings
 
 import recsandbox
+from recsandbox.experiments.report import charts, explorer
 from tests.chat_server import ChatServer
 from tests.worlds import GENRES, forget_replies, split_of, world
 
@@ -25,11 +28,21 @@ def _own_cache(tmp_path_factory):
             del os.environ[name]
 
 
-@pytest.fixture(autouse=True)
-def _no_unseen_charts(request, monkeypatch):
-    """Drawing is most of a small run's time, so only tests that open a report pay for it."""
-    if "open_report" not in request.fixturenames:
-        monkeypatch.setattr("recsandbox.experiments.report.charts.render", lambda *_: ("", b""))
+@pytest.fixture(scope="session", autouse=True)
+def whole_reports():
+    """Charts and the explorer are most of a small run's time, so they are made only in this context."""
+    render, users = charts.render, explorer.MOST_USERS
+
+    @contextmanager
+    def whole():
+        with patch.object(charts, "render", render), patch.object(explorer, "MOST_USERS", users):
+            yield
+
+    with (
+        patch.object(charts, "render", lambda *_: ("", b"")),
+        patch.object(explorer, "MOST_USERS", 2),
+    ):
+        yield whole
 
 
 @pytest.fixture(scope="session")
@@ -96,23 +109,24 @@ def browser():
 
 
 @pytest.fixture
-def open_report(browser):
+def open_report(browser, whole_reports):
     """Open a report. The test fails on a console error, a request or a sideways scroll."""
     problems, pages = [], []
 
-    def open_report(path, width=1200):
-        page = browser.new_page(viewport={"width": width, "height": 900})
+    def open_report(path, width=1200, link="", **options):
+        page = browser.new_page(viewport={"width": width, "height": 900}, **options)
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", problems.append)
         page.on("dialog", problems.append)
         page.on("request", lambda r: r.url.startswith(("file:", "data:")) or problems.append(r.url))
-        page.goto(path.resolve().as_uri())
+        page.goto(path.resolve().as_uri() + link)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         pages.append(page)
         return page
 
-    yield open_report
+    with whole_reports():
+        yield open_report
     for page in pages:
         page.close()
     assert problems == []

@@ -55,7 +55,8 @@ def run_line(line):
     extra = next((more for start, more in QUICKER.items() if " ".join(words).startswith(start)), "")
     if "conversation" in words:
         extra = "--set data.path=ml-1m.zip --set conversation.most_turns=20"
-    assert CliRunner().invoke(app, words + extra.split(), catch_exceptions=False).exit_code == 0
+    ran = CliRunner().invoke(app, words + extra.split(), catch_exceptions=False)
+    assert ran.exit_code == 3 * ("# exits with 3" in line)
 
 
 def test_the_config_reference_is_up_to_date():

@@ -45,7 +45,9 @@ def test_the_folder_holds_the_fixed_files_and_metrics_follow_from_them(run):
     for metric in ("p_view", "s_sat", "recall@20"):
         assert value(result, metric, "random").high < value(result, metric, "popular").low
         assert value(result, metric, "popular").high < value(result, metric, "als").low
-    assert result.verdict.startswith("als wins: it beats popular and random on n_like.")
+    assert result.verdict.startswith(
+        "als wins: it beats popular and random on likes per session (n_like)."
+    )
     assert "confirms the lead over popular and random. A choice log shows only" in result.verdict
 
 

@@ -117,16 +117,18 @@ class Scorecard:
 
     @property
     def answer(self) -> str:
-        """Whether the agents can be trusted, in a few words."""
-        if self.has_failed:
-            return "No" if self.finds_agents_blind else "Only in part"
+        """Whether the agents can be trusted, in a sentence."""
         outcomes = {row.outcome for row in self.rows}
+        if self.finds_agents_blind:
+            return "No: the agents do not predict what their users choose."
+        if self.has_failed:
+            return "Only in part: some checks fail."
+        if PASS not in outcomes:
+            return "It is too early to say."
         return (
-            "Yes, as far as these checks go"
+            "Yes, as far as these checks go."
             if outcomes == {PASS}
-            else "In part"
-            if PASS in outcomes
-            else "It is too early to say"
+            else "So far, yes: no check fails, but some are not settled."
         )
 
     @property

@@ -43,7 +43,14 @@ class Lift:
         if not a > 0:
             return np.nan, np.nan
         root = np.sqrt(max(b**2 - a * (gap.value**2 - gap.half_width**2), 0))
-        return float((b - root) / a), float((b + root) / a)
+        low = float((b - root) / a)
+        if (
+            low < -1
+            and base.value > 0
+            and not (self.score.shares is not None and (self.score.by_user < -1e-9).any())
+        ):
+            low = -1  # what is never negative can lose no more than all
+        return low, float((b + root) / a)
 
     def row(self) -> dict[str, float]:
         """The values of `COLUMNS`, for a table."""

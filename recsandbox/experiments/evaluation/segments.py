@@ -1,7 +1,7 @@
 """Lifts within groups of users or of items, and which of them are findings and not noise."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,6 @@ from recsandbox.experiments.evaluation.groups import Group
 from recsandbox.experiments.evaluation.lifts import Lift, lift_of
 from recsandbox.experiments.evaluation.tally import COUNTED, Tally
 
-LOSES, GAINS_MOST = "loses", "gains most"
 Key = tuple[Group, str]
 """A group and a candidate."""
 
@@ -60,27 +59,33 @@ class Breakdown:
         return found
 
     @cached_property
-    def findings(self) -> dict[Key, str]:
-        """The groups that lose, or gain most: their lift is clear, and no random group would stand
-        out so far."""
-        found, tests = {}, 2 * sum(1 + bool(lift.real) for lift in self.lifts.values())
-        for (group, name), lift in self.lifts.items():
-            if (
-                lift.evidence in (Evidence.NONE, Evidence.CONTRADICTED)
-                or lift.difference.users < FEWEST_USERS
+    def losers(self) -> dict[Key, Lift]:
+        """The groups in which a witness sees a loss that no random group would show, with that witness's lift.
+
+        Such a loss is certain if its interval is below zero, and likely if only the correction hides it.
+        """
+        tests, found = sum(1 + bool(lift.real) for lift in self.lifts.values()), {}
+        for key in self.lifts:
+            for lift, whole in sorted(
+                self._witnesses(key), key=lambda each: each[0].difference.sign
             ):
-                continue
-            witnesses = [(lift, self.comparison.scores)] * (
-                self.comparison.agents_testify or self.comparison.offline
-            )
-            if lift.real and not {name, self.baseline} & self.comparison.suspects.keys():
-                witnesses.append((lift.real, self.real))
-            for own, whole in witnesses:
-                way = own.difference.sign
-                if way and tests * self._chance(group, name, whole, way) < 1 - LEVEL:
-                    found[group, name] = GAINS_MOST if way > 0 else LOSES
-                    break
+                is_loss = (
+                    replace(lift.difference, tests=1).sign < 0
+                    and lift.difference.users >= FEWEST_USERS
+                )
+                if key not in found and is_loss and tests * self._chance(*key, whole) < 1 - LEVEL:
+                    found[key] = lift
         return found
+
+    def _witnesses(self, key: Key) -> Iterator[tuple[Lift, Scores]]:
+        """A group's lift and the whole scores, by each witness whose word on a loss there would count."""
+        lift, comparison = self.lifts[key], self.comparison
+        if comparison.offline or (
+            comparison.agents_testify and not (lift.real and lift.real.difference.sign > 0)
+        ):
+            yield lift, comparison.scores
+        if lift.real and self.baseline not in comparison.suspects:
+            yield lift.real, self.real
 
     @cached_property
     def _real_scores(self) -> dict[Group, Scores]:
@@ -106,11 +111,13 @@ class Breakdown:
             for key, lead in corrected(leads).items()
         }
 
-    def _chance(self, group: Group, name: str, whole: Scores, way: int) -> float:
-        """Of a random group standing out as far, in this `way`, from what the overall lift would give it."""
+    def _chance(self, group: Group, name: str, whole: Scores) -> float:
+        """Of a random group falling as far short of what the overall lift would give it."""
         score, base = whole[name], whole[self.baseline]
         ratio = score.value / base.value if base.value > 0 else 1
         if group.of_items:
+            if (score - base).sign < 0 and self.scores[group][self.baseline].value > base.value / 2:
+                return 1  # that is the overall loss, told again
             counted = COUNTED[self.comparison.metric]
             ours, theirs = (self.tallies[each].by_item(counted) for each in (name, self.baseline))
             excess, counts = ours - ratio * theirs, np.ones(len(ours), bool)
@@ -119,7 +126,7 @@ class Breakdown:
             excess, counts = gap.influence.mean(axis=0), gap.present
         inside = np.zeros(len(excess), bool)
         inside[group.rows] = True
-        return chance_of_as_much(way * excess[counts], inside[counts])
+        return chance_of_as_much(-excess[counts], inside[counts])
 
 
 def chance_of_as_much(values: np.ndarray, inside: np.ndarray) -> float:

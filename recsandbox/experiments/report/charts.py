@@ -14,7 +14,6 @@ from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import PercentFormatter
 
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.evaluation.lifts import Lift
@@ -87,7 +86,8 @@ def dots(
     def draw(axes: Axes) -> None:
         ends = np.array([(each.value, each.low, each.high) for each in rows.values()])
         _ranges(axes, np.arange(len(rows)), ends, 0, "")
-        _rows(axes, list(rows), [f"{each.value:{'+' * zero}.3g}" for each in rows.values()], zero)
+        digits = max(2 - int(np.floor(np.log10(np.nan_to_num(abs(ends[:, 0])).max() or 1))), 0)
+        _rows(axes, list(rows), [f"{value:{'+' * zero}.{digits}f}" for value in ends[:, 0]], zero)
         axes.set(xlabel=_wrapped(axis or describe(name).label, 40))
 
     return chart(
@@ -107,6 +107,7 @@ def lifts(name: str, found: Mapping[str, Lift], limits: Mapping[str, float]) -> 
             ends = np.array(
                 [(lift.value, *lift.interval) if lift else (np.nan,) * 3 for lift in own]
             )
+            ends[np.isnan(ends[:, 1]) & bool(number)] = np.nan
             _ranges(axes, places + 0.3 * number - 0.15 * both, ends, number, label)
         if limits:
             marks = [limits.get(label, np.nan) for label in rows]
@@ -114,14 +115,30 @@ def lifts(name: str, found: Mapping[str, Lift], limits: Mapping[str, float]) -> 
         _rows(
             axes,
             list(rows),
-            [f"{lift.value:+.0%}".replace("+nan%", "n/a") for lift in rows.values()],
+            [
+                f"{lift.value:+.{int(abs(lift.value) < 0.1)}%}".replace("+nan%", "n/a")
+                for lift in rows.values()
+            ],
             True,
         )
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        # A wide held-out interval may run off the edge, or it would squeeze all else.
+        kept = [
+            0,
+            *limits.values(),
+            *(end for lift in rows.values() for end in (lift.value, *lift.interval)),
+        ]
+        kept += [
+            lift.real.value
+            for lift in rows.values()
+            if lift.real and not np.isnan(lift.real.interval[0])
+        ]
+        room = 0.3 * (np.nanmax(kept) - np.nanmin(kept)) or 1
+        axes.set_xlim(*np.clip(axes.get_xlim(), np.nanmin(kept) - room, np.nanmax(kept) + room))
+        axes.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):g}%")
         axes.set(xlabel="lift, with its 95% interval")
         legend(axes, columns=3)
 
-    return chart(name, "", draw, height=1 + 0.36 * len(rows), width=4.6)
+    return chart(name, "", draw, height=1.1 + 0.38 * len(rows), width=4.6)
 
 
 def _ranges(axes: Axes, places: np.ndarray, ends: np.ndarray, number: int, label: str) -> None:

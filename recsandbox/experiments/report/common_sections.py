@@ -8,6 +8,7 @@ from recsandbox.data import summary
 from recsandbox.experiments.report import behaviour, explorer, llm_usage
 from recsandbox.experiments.results.findings import Findings, Section
 from recsandbox.experiments.results.formatting import either
+from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.recommenders.conformance import unlisted_note
 
@@ -41,8 +42,15 @@ def as_it_ran(lab: Lab) -> Lab:
     return replace(lab, config=first.config, cell=first.cell)
 
 
+def _first_of_each_cell(lab: Lab) -> list[Trial]:
+    firsts: dict[str, Trial] = {}
+    for trial in lab.simulator.trials:
+        firsts.setdefault(trial.cell, trial)
+    return list(firsts.values())
+
+
 def _subtitle(lab: Lab) -> str:
-    trials, noun = lab.simulator.trials, lab.split.train.catalogue.noun
+    trials, noun = _first_of_each_cell(lab), lab.split.train.catalogue.noun
     crowds, days = (
         [trial.population for trial in trials if trial.population],
         [t.config.days for t in trials],
@@ -91,11 +99,9 @@ def _limits(lab: Lab) -> Iterator[str]:
 
 def _data(lab: Lab) -> Section:
     """What the data is, once for each way in which a sweep reads it."""
-    trials = lab.simulator.trials
-    firsts = {trial.cell: trial for trial in reversed(trials)}
     described: dict[str, str] = {}
-    for cell in dict.fromkeys(trial.cell for trial in trials):
-        described.setdefault("\n".join(_reading(replace(lab, config=firsts[cell].config))), cell)
+    for trial in _first_of_each_cell(lab):
+        described.setdefault("\n".join(_reading(replace(lab, config=trial.config))), trial.cell)
     text = [
         line
         for lines, cell in list(described.items())[:MOST_READINGS]

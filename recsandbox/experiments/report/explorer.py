@@ -13,8 +13,8 @@ from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 
 MOST_TRIALS = 8
-MOST_USERS, MOST_EXTREMES = 100, 8
-MOST_IMPRESSIONS = 9000
+MOST_USERS, MOST_EXTREMES = 80, 8
+MOST_IMPRESSIONS = 5000
 """Keeps the report small however large the run."""
 
 

@@ -1,7 +1,7 @@
 """Writing findings out: the report, and each figure and table on its own for a paper."""
 
 import re
-from base64 import b64encode
+from functools import cache
 from itertools import chain, count
 from pathlib import Path
 
@@ -43,16 +43,21 @@ def restore(findings: Findings, folder: Path) -> None:
 
 def render(findings: Findings) -> str:
     """The report, as one HTML page."""
+    return _template().render(findings=findings).lstrip()
+
+
+@cache
+def _template() -> jinja2.Template:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "templates"), autoescape=True, trim_blocks=True
+        loader=jinja2.PackageLoader(__package__, "templates"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    templates.filters["base64"] = lambda text: b64encode(text.encode()).decode()
-    templates.globals["figure_columns"] = figure_columns
-    templates.filters["label"] = lambda name: (
-        describe(name).label if name.isidentifier() or "@" in name else name
-    )
-    return (
-        templates.get_template("report.html").render(findings=findings, glossary=glossary).lstrip()
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.filters["label"] = lambda name: describe(name).label if " " not in name else name
+    return templates.get_template(
+        "report.html", globals={"figure_columns": figure_columns, "glossary": glossary}
     )
 
 

@@ -45,7 +45,7 @@ def headline(comparison: Comparison) -> str:
         return f"{best} wins{where}: it beats {listed(beaten)} on {metric}."
     rest = f" {best} beats {listed(beaten)}{where}." if beaten else ""
     if any(pair.evidence in (Evidence.CONTRADICTED, Evidence.HELD_OUT) for pair in own):
-        return f"No winner is settled on {metric}.{rest}"
+        return f"No winner is settled on {metric}, though {best} scores best.{rest}"
     level = [pair.worse for pair in own if not pair.settled]
     return f"{listed([best, *level])} are {TOO_CLOSE} on {metric}.{rest}"
 

@@ -1,5 +1,6 @@
 """What a study has to say. It is stored as findings.json, and every view is drawn from it."""
 
+from base64 import b64encode
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
@@ -43,6 +44,11 @@ class Chart(BaseModel):
     """Whether it stands beside the verdict."""
     draw: SkipJsonSchema[Callable[[], tuple[str, bytes]] | None] = Field(None, exclude=True)
     """Gives the SVG and the PDF. Drawing is slow, so it waits until a report wants the chart."""
+
+    @property
+    def url(self) -> str:
+        """The SVG as a data URL. As an image, it can run no script."""
+        return f"data:image/svg+xml;base64,{b64encode(self.svg.encode()).decode()}"
 
 
 class Section(BaseModel):

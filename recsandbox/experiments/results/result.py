@@ -1,7 +1,6 @@
 """A run folder, opened for reading."""
 
 import json
-from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
@@ -123,7 +122,7 @@ class Result:
             for point in findings.points
         ]
         parts += [
-            f'<img alt="{escape(chart.name)}" src="data:image/svg+xml;base64,{b64encode(chart.svg.encode()).decode()}">'
+            f'<img alt="{escape(chart.name)}" src="{chart.url}">'
             for chart in findings.headline_charts[:1]
         ]
         for table in findings.headline_tables:

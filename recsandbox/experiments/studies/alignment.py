@@ -65,7 +65,9 @@ class Alignment(Study):
             for kind in kinds
             for judge in JUDGES
         )
-        caption = "Scores are per user, then averaged. Agents are not told m; the baseline is."
+        caption = (
+            "Scores are per user, then averaged. Agents are not told the ratio; the baseline is."
+        )
         plots = [
             charts.lines(
                 f"F1, distractors {kind}",

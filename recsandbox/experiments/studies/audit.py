@@ -60,7 +60,7 @@ class Audit(Study):
         )
         return Findings(
             title="Can the verdict be trusted?",
-            verdict=f"{card.answer}.",
+            verdict=card.answer,
             points=[
                 Point(label="Checks", text=card.summary, tone="bad" if card.has_failed else "")
             ],

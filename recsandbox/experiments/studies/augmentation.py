@@ -95,17 +95,16 @@ class Augmentation(Study):
         return Findings(
             title="Does agents' feedback improve a recommender?",
             verdict=(
-                f"{verdict.how_many(len(helped), len(names))}: adding watched items clearly raises "
-                f"{metrics.labelled(RECALL)} for {verdict.listed(helped or ['no recommender'])}."
+                f"{verdict.how_many(len(helped), len(names))}: adding watched items "
+                f"{'raises' if helped else 'is not shown to raise'} {metrics.labelled(RECALL)} "
+                f"for {verdict.listed(helped or names)}."
             ),
             points=[
                 Point(label="How much", text=f"The change is {verdict.listed(sizes)}."),
                 Point(
                     label="Control",
-                    text=(
-                        "It does clearly better than adding as many shown items "
-                        f"for {verdict.listed(specific or ['none'])}."
-                    ),
+                    text=f"It {'does' if specific else 'is not shown to do'} better than adding as many "
+                    f"shown items for {verdict.listed(specific or names)}.",
                 ),
             ],
             sections=[

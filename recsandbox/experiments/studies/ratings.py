@@ -67,7 +67,7 @@ class Ratings(Study):
         return Findings(
             title="Do agents rate as people do?",
             verdict=(
-                f"{verdict.ANSWERS[lead]}: their ratings are {how} their users' "
+                f"{verdict.ANSWERS[lead]}: their expected ratings are {how} their users' "
                 f"{'than' if lead else 'as'} the item's mean is."
             ),
             points=[

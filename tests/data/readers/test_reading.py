@@ -124,7 +124,7 @@ def test_a_bare_click_log_runs_and_the_report_says_what_is_left_out(run):
         [world()[0][["user_id", "item_id"]], pd.DataFrame({"user_id": [999], "item_id": [1001]})]
     )
     result = run(data={"path": clicks.map("{:06}".format)})
-    assert result.verdict.startswith("als wins: it beats popular on n_view.")
+    assert result.verdict.startswith("als wins: it beats popular on watches per session (n_view).")
     assert "000999" in set(result.sessions.user_id)
     assert not {"n_like", "mean_rating"} & set(result.metrics.metric)
     for reason in ("n_like, p_like, mean_rating are left out", "the items have no genres"):

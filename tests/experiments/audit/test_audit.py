@@ -70,7 +70,11 @@ def test_the_fitted_brain_passes_and_the_report_opens(run, open_report):
 def test_a_bad_brain_fails_the_audit_and_its_verdicts_say_so(run, brain, faults):
     found = failures(run(**QUICK, agents={"brain": brain}))
     assert all(fault in found for fault in [*faults, "KS", "discriminator"])
-    assert run(agents={"brain": brain}).findings.cautions[0].startswith("The agents fail")
+    point = run(agents={"brain": brain}).findings.points[-1]
+    assert (point.tone, point.text[:15]) == ("bad", "The agents fail")
+    assert (
+        "held-out behaviour alone" if brain is AtRandom else "look at watches too"
+    ) in point.text
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_each_kind_of_evidence(agents, people, evidence, words):
 
 def test_every_row_has_evidence_and_its_interval_agrees_with_its_p_value(run):
     table = run(recommenders=["random", "popular", "itemknn", "als"]).comparisons
-    assert len(table) == 6 * 9
+    assert len(table) == 6 * 13
     assert (table.settled == table.evidence.isin(["confirmed", "simulated"])).all()
     assert ((table.low > 0) == (table.p_holm < 0.05)).all()
     assert (table[table.settled].low > 0).all()

@@ -84,7 +84,7 @@ def test_the_days_add_up_from_the_sessions(month):
     assert value(result, "total_likes", "als").value == pytest.approx(days.total_likes[14])
     assert (sessions.groupby("agent_id").cumcount() + 1 == sessions["round"]).all()
     assert result.verdict.startswith(
-        "als wins in simulation: it beats popular and random on total_likes."
+        "als wins in simulation: it beats popular and random on likes per agent (total_likes)."
     )
 
 

@@ -42,3 +42,4 @@ def test_tastes_are_measured_apart_from_lists(run):
     }
     assert {"watches", "visits", "coverage"} < set(result.remedies.measure)
     assert "When exploring, lists are wider" in result.verdict
+    assert "could not leave early" in result.report.read_text()

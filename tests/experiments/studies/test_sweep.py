@@ -45,7 +45,7 @@ def test_a_grid_resumes_cell_by_cell(run, tmp_path, monkeypatch, capfd):
         return ""
 
     with monkeypatch.context() as patch:
-        patch.setattr("recsandbox.experiments.report.verdict.sentences", interrupt_the_second)
+        patch.setattr("recsandbox.experiments.report.verdict.evidence", interrupt_the_second)
         with pytest.raises(KeyboardInterrupt):
             run(**config)
     capfd.readouterr()
@@ -82,3 +82,33 @@ def test_each_setting_has_its_own_metric_and_the_summary_names_every_outcome(run
     result = run(data={"path": [ratings, ratings.drop(columns="rating")]})
     assert result.sweep.groupby("setting").metric.first().tolist() == ["n_like", "n_view"]
     assert result.verdict.count("In 1 of 2 settings: als wins") == 2
+
+
+def test_a_sweep_of_one_recommender_names_its_best_setting(run):
+    result = run(recommenders=["als"], sweep={"recommenders.als.explore": [1, 0, 0.6]})
+    assert result.verdict.startswith("For als, explore=0 is best.")
+    pairs = result.sweep_pairs.set_index(["better", "worse"])
+    liked = result.sessions.groupby("condition").liked.mean()
+    gap = liked["recommenders.als.explore=0"] - liked["recommenders.als.explore=1"]
+    assert pairs.loc["explore=0", "explore=1"][["value", "evidence"]].tolist() == [
+        pytest.approx(gap),
+        "confirmed",
+    ]
+
+
+def test_a_recommender_is_not_set_against_itself_for_anothers_settings(run):
+    result = run(sweep={"recommenders.als.explore": [0, 1], "recommenders.popular.explore": [0, 1]})
+    assert result.sweep_pairs[["recommender", "better", "worse"]].to_numpy().tolist() == [
+        [name, "explore=0", "explore=1"] for name in ("als", "popular")
+    ]
+
+
+def test_the_report_has_the_values_that_ran_and_not_the_base_configs(run):
+    result = run(
+        recommenders=["popular"],
+        sweep={"session.page_size": [2, 3], "assumptions.exit_rate": [0.2], "agents.count": [40]},
+    )
+    (section,) = (each for each in result.findings.sections if each.title == "Assumptions")
+    assert "5 pages of 2 or 3 items" in section.text[0]
+    assert ["exit_rate", "0.2"] in [row[:2] for row in section.tables[-1].rows]
+    assert result.findings.subtitle.startswith("40 agents")

@@ -92,11 +92,13 @@ def _size(contest: Contest) -> str:
 
 def _chart(contest: Contest, limits: Mapping[str, float]) -> Chart:
     shown, found, marks = list(dict.fromkeys([contest.metric, *limits])), {}, dict[str, float]()
+    by_name = len(contest.candidates) > 1 or len(shown) == 1
     for name in contest.candidates:
         for metric in shown:
-            label = f"{name}: {describe(metric).label}" if len(shown) > 1 else name
+            label = ": ".join([name] * by_name + [describe(metric).label] * (len(shown) > 1))
             found[label] = contest.lifts[metric][name]
             marks |= {label: limits[metric]} if metric in limits else {}
     of = f" in {describe(contest.metric).label}" * (len(shown) == 1)
-    plot = charts.lifts(f"Lift over {contest.baseline}{of}", found, marks)
+    whose = "Lift" if by_name else f"{contest.candidates[0]}'s lift"
+    plot = charts.lifts(f"{whose} over {contest.baseline}{of}", found, marks)
     return plot.model_copy(update={"headline": True})

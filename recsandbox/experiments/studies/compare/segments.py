@@ -7,27 +7,25 @@ import pandas as pd
 
 from recsandbox.experiments.evaluation import lifts
 from recsandbox.experiments.evaluation.comparison import Evidence, Scores
-from recsandbox.experiments.evaluation.estimates import FEWEST_USERS
+from recsandbox.experiments.evaluation.estimates import FEWEST_USERS, Estimate
 from recsandbox.experiments.evaluation.groups import Group
+from recsandbox.experiments.evaluation.lifts import Lift
 from recsandbox.experiments.evaluation.metrics import describe, labelled
-from recsandbox.experiments.evaluation.segments import LOSES, Breakdown
+from recsandbox.experiments.evaluation.segments import Breakdown
 from recsandbox.experiments.report import charts
 from recsandbox.experiments.results import schema
+from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Chart, Point, Section, Table, Tone
 from recsandbox.experiments.results.formatting import format_estimate, format_lift
 from recsandbox.experiments.studies.compare.contest import Contest
 
+EXPOSURE = "exposure_share"
 MOST_NAMED, MOST_CHARTED = 3, 16
 TEXT = (
     "With many groups, some look odd by chance. So the intervals are corrected for the number of groups, and a "
-    "group is a finding only if its lift is clear, and if it also stands out from the overall lift further "
-    "than a random group of its size would."
+    "loss is a finding only if the group falls further short of the overall lift than a random group of its "
+    "size would. It loses if its interval is below zero, and may lose if that holds only before the correction."
 )
-BASES = {
-    Evidence.CONFIRMED: "which held-out behaviour confirms",
-    Evidence.SIMULATED: "in simulation",
-    Evidence.HELD_OUT: "by held-out behaviour alone",
-}
 
 
 def assess(
@@ -46,18 +44,23 @@ def assess(
         found.get(contest.metric, found[contest.count_metric]),
         found[contest.count_metric],
     )
+    exposure = _exposure(contest, groups)
+    rows = [
+        row for each in found.values() for row in _rows(contest, each, each in (of_users, of_items))
+    ]
+    rows += [
+        _row(contest, group, name, EXPOSURE, share) for (group, name), share in exposure.items()
+    ]
     contest.lab.tables["segments"] = pd.DataFrame(
-        [
-            row
-            for each in found.values()
-            for row in _rows(contest, each, each in (of_users, of_items))
-        ],
-        columns=[*schema.SEGMENTS, *lifts.COLUMNS, "evidence", "finding"],
+        rows, columns=[*schema.SEGMENTS, *lifts.COLUMNS, "evidence", "finding"]
     )
+    shares = EstimateTable("group", "recommender")
+    shares.update({(group.label, name): share for (group, name), share in exposure.items()})
+    shown = shares.table("Groups of items: their share of what was shown")
     tables = [
-        table
-        for table in (_table(contest, of_users, False), _table(contest, of_items, True))
-        if table.rows
+        each
+        for each in (_table(contest, of_users, False), _table(contest, of_items, True), shown)
+        if each.rows
     ]
     plots = _charts(contest, of_users) if contest.candidates else []
     sections = [
@@ -75,20 +78,34 @@ def assess(
     return Point(label="Who loses", text=" ".join(said), tone="bad" if losers else ""), sections
 
 
+def _exposure(contest: Contest, groups: Sequence[Group]) -> dict[tuple[Group, str], Estimate]:
+    everything = np.arange(contest.lab.split.train.shape[1])
+    whole = {name: contest.tallies[name].mean("shown", everything) for name in contest.trials}
+    return {
+        (group, name): contest.tallies[name].mean("shown", group.rows) / whole[name]
+        for group in groups
+        if group.of_items
+        for name in contest.trials
+    }
+
+
+def _row(
+    contest: Contest, group: Group, name: str, metric: str, score: Estimate
+) -> dict[str, object]:
+    whose = {"segment": group.segment, "group": group.name, "users": score.users}
+    return {**contest.keys(name), **whose, "metric": metric, **score.row()}
+
+
 def _rows(contest: Contest, breakdown: Breakdown, is_judged: bool) -> list[dict[str, object]]:
     rows = []
     for group, scores in breakdown.scores.items():
         for name, score in scores.items():
-            row = {
-                **contest.keys(name),
-                "segment": group.segment,
-                "group": group.name,
-                "users": score.users,
-            }
-            row |= {"metric": breakdown.comparison.metric, **score.row()}
+            row = _row(contest, group, name, breakdown.comparison.metric, score)
             if lift := breakdown.lifts.get((group, name)):
                 row |= {**lift.row(), "evidence": lift.evidence.value}
-                row |= {"finding": breakdown.findings.get((group, name))} if is_judged else {}
+                row |= (
+                    {"finding": "loses"} if is_judged and (group, name) in breakdown.losers else {}
+                )
             rows.append(row)
     return rows
 
@@ -97,15 +114,21 @@ def _table(contest: Contest, breakdown: Breakdown, of_items: bool) -> Table:
     baseline, rows, tones = contest.baseline, [], list[Tone]()
     for group, scores in breakdown.scores.items():
         if group.of_items == of_items:
-            own = {name: kind for (each, name), kind in breakdown.findings.items() if each is group}
+            own = [
+                f"{_finding(lift)} with {name}"
+                for (each, name), lift in breakdown.losers.items()
+                if each is group
+            ]
             size = len(group.rows) if of_items else scores[baseline].users
-            said = "; ".join(f"{kind} with {name}" for name, kind in own.items())
+            said = "; ".join(own)
             cells = [format_lift(breakdown.lifts[group, name]) for name in contest.candidates]
-            cells += [said or "too few users" * (size < FEWEST_USERS and not of_items)] * bool(
+            finding = [said or "too few users" * (size < FEWEST_USERS and not of_items)] * bool(
                 cells
             )
-            rows.append([group.label, f"{size:,}", format_estimate(scores[baseline]), *cells])
-            tones.append("bad" if LOSES in own.values() else "good" if own else "")
+            rows.append(
+                [group.label, *finding, f"{size:,}", format_estimate(scores[baseline]), *cells]
+            )
+            tones.append("bad" if own else "")
     kind = "items" if of_items else "users"
     return Table(
         name=f"Groups of {kind}: {labelled(breakdown.comparison.metric)}",
@@ -117,10 +140,10 @@ def _table(contest: Contest, breakdown: Breakdown, of_items: bool) -> Table:
         + " A group's score is the part of the whole that its items bring." * of_items,
         columns=[
             "group",
+            *["finding"] * bool(contest.candidates),
             kind,
             f"{baseline}'s score",
             *contest.candidates,
-            *["finding"] * bool(contest.candidates),
         ],
         rows=rows,
         tones=tones,
@@ -130,29 +153,42 @@ def _table(contest: Contest, breakdown: Breakdown, of_items: bool) -> Table:
 def _charts(contest: Contest, breakdown: Breakdown) -> list[Chart]:
     best = contest.candidates[0]
     groups = [group for group in breakdown.scores if not group.of_items]
-    shown = sorted(groups, key=lambda group: (group, best) not in breakdown.findings)[:MOST_CHARTED]
+    shown = sorted(groups, key=lambda group: (group, best) not in breakdown.losers)[:MOST_CHARTED]
     found = {group.label: breakdown.lifts[group, best] for group in groups if group in shown}
     return [charts.lifts(f"{best}'s lift by group of users", found, {})] * bool(found)
 
 
+def _finding(loss: Lift | None) -> str | None:
+    return None if loss is None else "loses" if loss.difference.sign else "may lose"
+
+
 def _losers(contest: Contest, breakdown: Breakdown, of_items: bool) -> list[str]:
-    """A sentence for each group that loses, unless its candidate loses overall and so for nearly all."""
-    overall, said = contest.lifts[breakdown.comparison.metric], []
-    for (group, name), finding in breakdown.findings.items():
-        if finding == LOSES and group.of_items == of_items and overall[name].difference.sign >= 0:
+    """A sentence for each group that loses, with the best candidate's first."""
+    said, label = [], describe(breakdown.comparison.metric).label
+    for (group, name), loss in sorted(
+        breakdown.losers.items(), key=lambda each: contest.candidates.index(each[0][1])
+    ):
+        if group.of_items == of_items:
             lift = breakdown.lifts[group, name]
             whose = (
                 f"the {len(group.rows):,} items" if of_items else f"the {lift.score.users:,} users"
             )
-            size = format_lift(
-                lift.real if lift.real and lift.evidence is Evidence.HELD_OUT else lift
+            basis = (
+                "in simulation"
+                if loss is lift and not breakdown.comparison.offline
+                else "by held-out behaviour alone"
             )
-            said.append((
-                contest.candidates.index(name),
-                f"{name} does worse for {whose} whose {group.segment} is {group.name}: {size} in "
-                f"{describe(breakdown.comparison.metric).label}, {BASES[lift.evidence]}.",
-            ))  # fmt: skip
-    return [sentence for _, sentence in sorted(said, key=lambda each: each[0])]
+            basis = (
+                "which held-out behaviour confirms"
+                if lift.evidence is Evidence.CONFIRMED
+                else basis
+            )
+            said.append(
+                f"{name} {'does' if loss.difference.sign else 'may do'} "
+                f"worse for {whose} whose {group.segment} "
+                f"is {group.name}: {format_lift(loss)} in {label}, {basis}."
+            )
+    return said
 
 
 def _users(contest: Contest, breakdown: Breakdown) -> str:

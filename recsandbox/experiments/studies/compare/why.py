@@ -45,6 +45,7 @@ def assess(contest: Contest) -> tuple[Point, Section]:
     catalogue = contest.lab.split.train.catalogue
     stored.update({(best, "item", str(catalogue.ids[item])): each for item, each in items})
     contest.lab.tables["lead"] = stored.frame().assign(baseline=baseline, metric=metric)
+    unit = "agent" if metric in OVER_TIME else "session"
     tables = [
         shown.table(
             f"Where the difference from {baseline} comes from, in {label}",
@@ -55,8 +56,9 @@ def assess(contest: Contest) -> tuple[Point, Section]:
         ),
         Table(
             name=f"The items that carry most of {best}'s difference, each way",
-            caption=f"In {label}. They were picked for being the largest, so they have no intervals.",
-            columns=[catalogue.noun, "difference", f"times shown by {best}", f"by {baseline}"],
+            caption=f"In {label}, beside how often an item is shown for each {unit}. They were "
+            "picked for being the largest, so they have no intervals.",
+            columns=[catalogue.noun, "difference", f"shown by {best}", f"shown by {baseline}"],
             rows=[
                 [catalogue.titles[item][:200], f"{each.value:+.3f}"]
                 + [
