@@ -138,7 +138,7 @@ def lifts(name: str, found: Mapping[str, Lift], limits: Mapping[str, float]) -> 
         axes.set(xlabel="lift, with its 95% interval")
         legend(axes, columns=3)
 
-    return chart(name, "", draw, height=1.1 + 0.38 * len(rows), width=4.6)
+    return chart(name, "", draw, height=1 + 0.3 * len(rows), width=4.6)
 
 
 def _ranges(axes: Axes, places: np.ndarray, ends: np.ndarray, number: int, label: str) -> None:

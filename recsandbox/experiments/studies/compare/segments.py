@@ -104,7 +104,7 @@ def _rows(contest: Contest, breakdown: Breakdown, is_judged: bool) -> list[dict[
             if lift := breakdown.lifts.get((group, name)):
                 row |= {**lift.row(), "evidence": lift.evidence.value}
                 row |= (
-                    {"finding": "loses"} if is_judged and (group, name) in breakdown.losers else {}
+                    {"finding": _finding(breakdown.losers.get((group, name)))} if is_judged else {}
                 )
             rows.append(row)
     return rows
@@ -155,7 +155,9 @@ def _charts(contest: Contest, breakdown: Breakdown) -> list[Chart]:
     groups = [group for group in breakdown.scores if not group.of_items]
     shown = sorted(groups, key=lambda group: (group, best) not in breakdown.losers)[:MOST_CHARTED]
     found = {group.label: breakdown.lifts[group, best] for group in groups if group in shown}
-    return [charts.lifts(f"{best}'s lift by group of users", found, {})] * bool(found)
+    plot = charts.lifts(f"{best}'s lift by group of users", found, {})
+    plot.headline = any((group, best) in breakdown.losers for group in groups)
+    return [plot] * bool(found)
 
 
 def _finding(loss: Lift | None) -> str | None:
