@@ -78,13 +78,15 @@ class Estimate:
     def among(self, users: np.ndarray) -> "Estimate":
         """The same mean over these user rows alone. It pairs only with others over the same rows."""
         assert self.shares is not None
-        influence, shares = self.influence[:, users], self.shares[:, users]
+        shares = self.shares[:, users]
+        totals = self.influence[:, users] + self.by_seed[:, None] * shares
+        totals[abs(totals) <= 1e-12 * abs(self.by_seed[:, None]) * shares] = (
+            0  # what rounding leaves of a zero
+        )
         weight = shares.sum(axis=1, keepdims=True)
         weight[weight == 0] = np.nan
-        shift = influence.sum(axis=1, keepdims=True) / weight
-        part = Estimate(
-            self.by_seed + shift[:, 0], (influence - shift * shares) / weight, self.present[users]
-        )
+        means = totals.sum(axis=1, keepdims=True) / weight
+        part = Estimate(means[:, 0], (totals - means * shares) / weight, self.present[users])
         return replace(part.as_part_of(self), shares=shares / weight)
 
     def as_part_of(self, whole: "Estimate") -> "Estimate":

@@ -1,7 +1,7 @@
 """The gate: whether a candidate is shown to lose less than an allowed share of a metric."""
 
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,68 +19,93 @@ class Outcome(StrEnum):
     UNCLEAR = "too little evidence"
 
 
-class Check(NamedTuple):
-    """One candidate's lift on one metric, against the loss that is allowed."""
+@dataclass(eq=False)
+class Check:
+    """One candidate's lift on one metric, against the share that it is `allowed` to lose."""
 
+    comparison: Comparison
     recommender: str
-    metric: str
-    allowed: float
+    baseline: str
     lift: Lift
-    outcome: Outcome
-    reason: str
+    allowed: float
+    agents_are_blind: bool = False
+    """If so, they predict no real choice, and only held-out behaviour can pass it."""
+    unserved: float = 0
+    """The share of the baseline's users that the candidate has no list for, and who were left out."""
+    of_a_visit: Lift | None = None
+    """For a total over days, which held-out behaviour cannot measure: the lift in one session."""
 
-
-def check(
-    comparison: Comparison, name: str, lift: Lift, allowed: float, agents_are_blind: bool
-) -> Check:
-    """Judge one lift. If `agents_are_blind`, they predict no real choice, and only held-out
-    behaviour can pass it."""
-    way = direction(comparison.metric)
-    ours, real = _outcome(lift, allowed, way), lift.real and _outcome(lift.real, allowed, way)
-    really_loses = lift.real and lift.real.difference.sign == -way
-    is_suspect = name in comparison.suspects
-
-    def judged(outcome: Outcome, reason: str) -> Check:
-        return Check(name, comparison.metric, allowed, lift, outcome, reason)
-
-    if lift.difference.users < FEWEST_USERS:
-        return judged(Outcome.UNCLEAR, f"it rests on fewer than {FEWEST_USERS} real users")
-    if comparison.offline and is_suspect:
-        return judged(Outcome.UNCLEAR, "it may have seen test")
-    if not comparison.agents_testify:
-        return judged(Outcome.UNCLEAR, "the log is too thin for a verdict")
-    if agents_are_blind and not comparison.offline:
-        if real and real is not Outcome.UNCLEAR and not is_suspect:
-            return judged(
-                real, "by held-out behaviour alone, since the agents do not predict real choices"
+    def judge(self) -> tuple[Outcome, str]:
+        """The outcome, and the reason for it."""
+        comparison, lift = self.comparison, self.lift
+        if lift.difference.users < FEWEST_USERS or np.isnan(lift.difference.value):
+            return Outcome.UNCLEAR, f"it is measured on fewer than {FEWEST_USERS} real users"
+        if not comparison.agents_testify:
+            return Outcome.UNCLEAR, "the log is too thin for a verdict"
+        if comparison.offline and {self.recommender, self.baseline} & comparison.suspects.keys():
+            return Outcome.UNCLEAR, "one of the two may have seen test"
+        ours, real = self._outcome(lift), self._real(lift)
+        if self.agents_are_blind and not comparison.offline:
+            if real in (Outcome.PASS, Outcome.FAIL):
+                return (
+                    real,
+                    "by held-out behaviour alone, since the agents do not predict real choices",
+                )
+            return (
+                Outcome.UNCLEAR,
+                "the agents do not predict real choices, and held-out behaviour cannot tell",
             )
-        return judged(
-            Outcome.UNCLEAR,
-            "the agents do not predict real choices, and held-out behaviour cannot tell",
+        if Outcome.FAIL in (ours, real):
+            return (
+                Outcome.FAIL,
+                "its whole interval is past the limit"
+                + " by held-out behaviour" * (ours is not Outcome.FAIL),
+            )
+        if (ours, real) == (Outcome.UNCLEAR, Outcome.PASS) and direction(
+            comparison.metric
+        ) * lift.value >= -self.allowed:
+            return real, "by held-out behaviour, and the agents lean the same way"
+        if doubt := self._doubt(ours, real):
+            return Outcome.UNCLEAR, doubt
+        basis = (
+            "by held-out behaviour"
+            if comparison.offline
+            else "by both witnesses"
+            if real is Outcome.PASS
+            else "in simulation"
         )
-    if ours is Outcome.FAIL:
-        return judged(ours, "its whole interval is past the limit")
-    if real is Outcome.FAIL:
-        return judged(real, "held-out behaviour is past the limit")
-    if really_loses and real is Outcome.UNCLEAR:
-        return judged(real, "held-out behaviour shows a loss that may be past the limit")
-    if ours is Outcome.UNCLEAR:
-        return judged(ours, "its interval reaches past the limit")
-    by_both = real is Outcome.PASS and not is_suspect
-    return judged(
-        ours,
-        "by held-out behaviour"
-        if comparison.offline
-        else "by both witnesses"
-        if by_both
-        else "in simulation",
-    )
+        return (
+            Outcome.PASS,
+            basis
+            + f", even if the {self.unserved:.0%} of users that it has no list for get nothing"
+            * (self.unserved > 0),
+        )
 
+    def _doubt(self, ours: Outcome, real: Outcome | None) -> str:
+        lift, visit, way = self.lift, self.of_a_visit, direction(self.comparison.metric)
+        if real is Outcome.UNCLEAR and lift.real and lift.real.difference.sign == -way:
+            return "held-out behaviour shows a loss that may be past the limit"
+        if visit and self._real(visit) is Outcome.FAIL and self._outcome(visit) is not Outcome.FAIL:
+            return (
+                "in one visit, held-out behaviour shows a loss past the limit that the agents miss"
+            )
+        if ours is not Outcome.UNCLEAR:
+            return ""
+        if replace(self, unserved=0)._outcome(lift) is Outcome.PASS:
+            return f"it has no list for {self.unserved:.0%} of the baseline's users"
+        return "its interval reaches past the limit, and more agents or users would narrow it"
 
-def _outcome(lift: Lift, allowed: float, way: int) -> Outcome:
-    worst, best = np.sort(way * np.array(lift.interval))
-    if np.isnan(worst):  # the baseline may score 0, of which no share says anything
-        return (Outcome.UNCLEAR, Outcome.PASS, Outcome.FAIL)[way * lift.difference.sign]
-    return (
-        Outcome.PASS if worst > -allowed else Outcome.FAIL if best < -allowed else Outcome.UNCLEAR
-    )
+    def _real(self, lift: Lift) -> Outcome | None:
+        """By held-out behaviour, which speaks for no recommender that may have seen test."""
+        outcome = self._outcome(lift.real) if lift.real else None
+        gains = {Outcome.PASS: self.recommender}.get(outcome or Outcome.FAIL, self.baseline)
+        return None if gains in self.comparison.suspects else outcome
+
+    def _outcome(self, lift: Lift) -> Outcome:
+        way = direction(self.comparison.metric)
+        worst, best = np.sort(way * np.array(lift.interval))
+        if np.isnan(worst):  # the baseline may score 0, of which no share says anything
+            return (Outcome.UNCLEAR, Outcome.PASS, Outcome.FAIL)[way * lift.difference.sign]
+        if (1 + worst) * (1 - self.unserved) >= 1 - self.allowed:
+            return Outcome.PASS
+        return Outcome.FAIL if best < -self.allowed else Outcome.UNCLEAR

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,16 @@ class Group:
     name: str
     rows: np.ndarray
     of_items: bool
+
+    @property
+    def phrase(self) -> str:
+        """What a sentence calls it."""
+        noun = "items" if self.of_items else "users"
+        return (
+            f"{self.name} {noun}"
+            if self.segment == f"new_{noun}"
+            else f"{noun} whose {self.segment} is {self.name}"
+        )
 
     @property
     def label(self) -> str:
@@ -114,12 +125,12 @@ def _of_genres(name: str, split: Split) -> Segment:
 
 def _of_column(name: str, cells: pd.Series, of_items: bool) -> Segment:
     cells = parsing.as_typed(parsing.as_text(cells))
-    if (
-        pd.api.types.is_numeric_dtype(cells)
-        and cells.nunique() > MOST_GROUPS
-        and not _NAMES_THINGS.search(plain(name))
-    ):
-        return Segment(name, _groups(name, _quarters(cells), of_items))
+    if cells.nunique() > MOST_GROUPS and not _NAMES_THINGS.search(plain(name)):
+        if pd.api.types.is_numeric_dtype(cells):
+            return Segment(name, _groups(name, _quarters(cells, _number), of_items))
+        dates = pd.to_datetime(parsing.as_text(cells), format="ISO8601", errors="coerce", utc=True)
+        if dates.count() == cells.count():
+            return Segment(name, _groups(name, _quarters(dates, "{:%Y-%m-%d}".format), of_items))
     text = parsing.as_text(cells)
     text = text.mask(text == "")
     usual = {
@@ -138,11 +149,16 @@ def _of_column(name: str, cells: pd.Series, of_items: bool) -> Segment:
     )
 
 
-def _quarters(amounts: pd.Series) -> pd.Series:
-    cuts = np.unique(amounts.quantile([0.25, 0.5, 0.75], interpolation="lower"))
-    quarter = pd.Series(cuts.searchsorted(amounts)).mask(amounts.isna())
-    spans = amounts.groupby(quarter).agg(lambda each: f"{each.min():.10g} to {each.max():.10g}")
+def _quarters(amounts: pd.Series, shown: Callable[[Any], str]) -> pd.Series:
+    quarter = np.floor(4 * (amounts.rank(method="min") - 1) / amounts.count())
+    spans = amounts.groupby(quarter).agg(
+        lambda each: " to ".join(dict.fromkeys(map(shown, (each.min(), each.max()))))
+    )
     return pd.Series(pd.Categorical(quarter.map(spans), spans.unique()))
+
+
+def _number(value: float) -> str:
+    return f"{value:.3g}" if abs(value) < 100 else f"{value:.0f}"
 
 
 def _groups(segment: str, labels: pd.Series, of_items: bool) -> list[Group]:

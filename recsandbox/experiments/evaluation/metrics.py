@@ -31,6 +31,8 @@ OVER_TIME = {
     "retention": Metric("retention", "share of agents who visit within a week from the last day"),
 }
 """The metrics of a timeline."""
+IN_A_SESSION = {"total_likes": "n_like", "total_watches": "n_view", "total_value": "value"}
+"""What each total is in one visit."""
 OF_LISTS = {
     "coverage": Metric("coverage", "share of the catalogue that was shown to anyone"),
     "novelty": Metric(

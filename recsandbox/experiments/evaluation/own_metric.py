@@ -96,5 +96,13 @@ class OwnMetric:
                 f"The metric {self.name} gave an infinite number. Give NaN where it has no value."
             )
         if is_by_session:
-            return numbers.reindex(range(count)).to_numpy()
+            if not shown["session"].isin(numbers.index).all():
+                raise ConfigError(
+                    f"The metric {self.name} gave nothing for some sessions. "
+                    "Give them 0 to count them, or NaN to leave "
+                    "them out, as in `shown.price.where(shown.watched).groupby(shown.session).mean()`."
+                )
+            return numbers.reindex(
+                range(count), fill_value=0
+            ).to_numpy()  # those were shown nothing
         return np.bincount(shown["session"], numbers.reindex(shown.index).fillna(0), count)

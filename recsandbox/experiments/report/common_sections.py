@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from recsandbox.agents.brains.base import FEWEST_RESPONSES
 from recsandbox.data import summary
 from recsandbox.experiments.report import behaviour, explorer, llm_usage
-from recsandbox.experiments.results.findings import Findings, Section
+from recsandbox.experiments.results.findings import Findings, Point, Section
 from recsandbox.experiments.results.formatting import either
 from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
@@ -29,6 +30,13 @@ def completed(findings: Findings, lab: Lab) -> Findings:
         )
     if thin := lab.too_thin:
         findings = findings.model_copy(update={"verdict": f"No verdict. {thin}", "points": []})
+    if lab.simulator.failures:
+        failure = Point(label="Incomplete", text=" ".join(lab.simulator.failures), tone="bad")
+        changes: dict[str, Any] = {
+            "verdict": findings.answer,
+            "points": [failure, *findings.points],
+        }
+        findings = Findings(**dict(findings) | changes)
     sections = [*findings.sections, *spent, behaviour.section(lab), _data(lab)]
     additions = {"subtitle": _subtitle(lab), "cautions": cautions, "sections": sections}
     return findings.model_copy(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from recsandbox.experiments.evaluation.comparison import Comparison, Evidence, Pair
-from recsandbox.experiments.evaluation.metrics import direction, labelled
+from recsandbox.experiments.evaluation.metrics import describe, direction, labelled
 from recsandbox.experiments.results.formatting import format_estimate
 
 TOO_CLOSE = "too close to call"
@@ -24,6 +24,21 @@ def evidence(comparison: Comparison) -> str:
     """What the two witnesses say of the best one's leads, and where they differ."""
     return " ".join(
         filter(None, [_support(comparison), *_disputes(comparison), *_reseeded(comparison)])
+    )
+
+
+def of_one_visit(comparison: Comparison) -> str:
+    """What held-out behaviour says of a session, where it can say nothing of a total over days."""
+    said = [
+        "{} over {}".format(*pair.real_order)
+        for pair in comparison.pairs
+        if pair.real_lead and pair.real_lead.sign
+    ]
+    label = describe(comparison.metric).label
+    return (
+        f"In {label}, held-out behaviour favours {listed(said[: MOST_DISPUTES + 1])}."
+        if said
+        else ""
     )
 
 

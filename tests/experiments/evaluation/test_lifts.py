@@ -51,3 +51,8 @@ def test_the_parts_of_a_difference_add_up_and_an_unchanged_factor_has_none(facto
     parts = [part.value for part in shapley_parts(ours, theirs).values()]
     assert sum(parts) == pytest.approx(-2 * np.diff(np.prod(factors, axis=0))[0], abs=1e-9)
     assert parts[-1] == 0
+
+
+def test_a_group_of_zeros_is_exactly_zero():
+    part = mean(np.r_[np.zeros(50), np.linspace(0.1, 7, 93)]).among(np.arange(50))
+    assert (part.value, part.half_width) == (0, 0)

@@ -2,85 +2,114 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
-from recsandbox.experiments.evaluation.gate import Check, Outcome, check
-from recsandbox.experiments.evaluation.metrics import describe, direction
+from recsandbox.experiments.evaluation import lifts
+from recsandbox.experiments.evaluation.gate import Check, Outcome
+from recsandbox.experiments.evaluation.metrics import IN_A_SESSION, describe, direction
 from recsandbox.experiments.report.verdict import listed
 from recsandbox.experiments.results.findings import Point, Section, Table, Tone
 from recsandbox.experiments.results.formatting import format_lift, format_share
 from recsandbox.experiments.studies.compare.contest import Contest
 
-TONES: dict[Outcome, Tone] = {Outcome.PASS: "good", Outcome.FAIL: "bad", Outcome.UNCLEAR: "unsure"}
+TONES: dict[str, Tone] = {Outcome.PASS: "good", Outcome.FAIL: "bad", Outcome.UNCLEAR: "unsure"}
+COLUMNS = [
+    "recommender",
+    "condition",
+    "baseline",
+    "metric",
+    "allowed_loss",
+    *lifts.COLUMNS,
+    "outcome",
+    "reason",
+]
 
 
 def assess(
-    contest: Contest, gate: Mapping[str, float], agents_are_blind: bool
+    contest: Contest, gate: Mapping[str, float], baseline: str, agents_are_blind: bool
 ) -> tuple[Point, Section]:
     """The verdict's point and the report's section. `gate` is the share of each metric that may be lost."""
-    checks = [
-        check(
-            contest.comparisons[metric],
-            name,
-            contest.lifts[metric][name],
-            allowed,
-            agents_are_blind,
-        )
-        for name in contest.candidates
-        for metric, allowed in gate.items()
+    lab, rows, shown = contest.lab, [], []
+    others = [
+        spec.name
+        for spec in lab.config.recommenders
+        if spec.name not in (*contest.trials, baseline)
     ]
-    contest.lab.tables["gate"] = pd.DataFrame(
-        contest.keys(each.recommender)
-        | {"baseline": contest.baseline, "metric": each.metric, "allowed_loss": each.allowed}
-        | each.lift.row()
-        | {"outcome": each.outcome.value, "reason": each.reason}
-        for each in checks
-    )
+    for name in (name for name in (*contest.trials, *others) if name != baseline):
+        for metric, allowed in gate.items():
+            lift, outcome, reason = (
+                None,
+                Outcome.UNCLEAR,
+                f"{name if name in others else baseline} failed to run",
+            )
+            if name not in others and baseline in contest.trials:
+                lift, visit = (
+                    contest.lifts[metric][name],
+                    contest.lifts.get(IN_A_SESSION.get(metric, ""), {}).get(name),
+                )
+                outcome, reason = Check(
+                    contest.comparisons[metric], name, baseline, lift, allowed, agents_are_blind,
+                    _unserved(contest, name), visit,
+                ).judge()  # fmt: skip
+            keys = name, contest.trials[contest.baseline].setting, baseline, metric, allowed
+            rows.append(
+                [
+                    *keys,
+                    *(lift.row().values() if lift else [np.nan] * len(lifts.COLUMNS)),
+                    outcome.value,
+                    reason,
+                ]
+            )
+            shown.append(
+                [name, outcome.value, metric, format_lift(lift), _limit(metric, allowed), reason]
+            )
+    checks = lab.tables["gate"] = pd.DataFrame(rows, columns=COLUMNS)
     table = Table(
-        name=f"The gate, against {contest.baseline}",
+        name=f"The gate, against {baseline}",
         caption="A check passes only if the whole interval is on the right side of the limit.",
-        columns=["recommender", "metric", "outcome", "lift", "limit", "why"],
-        rows=[
-            [
-                each.recommender,
-                each.metric,
-                each.outcome.value,
-                format_lift(each.lift),
-                _limit(each),
-                each.reason,
-            ]
-            for each in checks
-        ],
-        tones=[TONES[each.outcome] for each in checks],
+        columns=["recommender", "outcome", "metric", "lift", "limit", "why"],
+        rows=shown,
+        tones=[TONES[outcome] for outcome in checks["outcome"]],
         headline=True,
     )
-    return _point(checks, contest.baseline), Section(title="The gate", tables=[table])
+    unserved = {name: _unserved(contest, name) for name in contest.candidates}
+    return _point(checks, baseline, unserved), Section(title="The gate", tables=[table])
 
 
-def _limit(each: Check) -> str:
-    worst = -each.allowed * direction(each.metric) + 0.0
-    return f"{'above' if direction(each.metric) > 0 else 'below'} {'+' * (worst > 0)}{format_share(worst)}"
+def _unserved(contest: Contest, name: str) -> float:
+    unlisted = contest.lab.resources.unlisted(contest.lab.config)
+    ours, theirs = (unlisted.get(each, np.zeros(0, int)) for each in (name, contest.baseline))
+    return len(np.setdiff1d(ours, theirs)) / (contest.lab.split.train.shape[0] - len(theirs))
 
 
-def _point(checks: list[Check], baseline: str) -> Point:
-    said, names = [], list(dict.fromkeys(each.recommender for each in checks))
-    for name in names:
-        for outcome, verb in (
-            (Outcome.FAIL, "fails on"),
-            (Outcome.UNCLEAR, "has too little evidence on"),
-        ):
-            own = [
-                describe(c.metric).label
-                for c in checks
-                if (c.recommender, c.outcome) == (name, outcome)
-            ]
-            said += [f"{name} {verb} {listed(own)}."] if own else []
-    if not said:
-        limits = listed(list(dict.fromkeys(describe(each.metric).label for each in checks)))
-        text = f"The gate is passed: against {baseline}, {listed(names)} kept within the limits on {limits}."
-        return Point(label="The gate", text=text, tone="good")
-    if any(each.outcome is Outcome.FAIL for each in checks):
-        return Point(
-            label="The gate", text=" ".join(["The gate is not passed.", *said]), tone="bad"
+def _limit(metric: str, allowed: float) -> str:
+    worst = -allowed * direction(metric) + 0.0
+    return f"at {'least' if direction(metric) > 0 else 'most'} {'+' * (worst > 0)}{format_share(worst)}"
+
+
+def _point(checks: pd.DataFrame, baseline: str, unserved: Mapping[str, float]) -> Point:
+    def labels(rows: pd.DataFrame) -> str:
+        return listed([describe(metric).label for metric in rows["metric"].unique()])
+
+    stopped = checks[checks["outcome"] != Outcome.PASS]
+    if stopped.empty:
+        names = listed(checks["recommender"].unique().tolist())
+        said = [
+            f"The gate is passed: against {baseline}, {names} kept within the limits on {labels(checks)}."
+        ]
+        said += [
+            f"{name} has no list for {share:.0%} of the users, who were left out."
+            for name, share in unserved.items()
+            if share
+        ]
+        return Point(label="The gate", text=" ".join(said), tone="good")
+    said = [
+        f"{name} {'fails' if outcome == Outcome.FAIL else 'has too little evidence'} "
+        f"on {labels(rows)}: {reason}."
+        for (name, outcome, reason), rows in stopped.groupby(
+            ["recommender", "outcome", "reason"], sort=False
         )
-    return Point(label="The gate", text=" ".join(["The gate is not passed.", *said]), tone="unsure")
+    ]
+    tone: Tone = "bad" if (stopped["outcome"] == Outcome.FAIL).any() else "unsure"
+    return Point(label="The gate", text=" ".join(["The gate is not passed.", *said]), tone=tone)

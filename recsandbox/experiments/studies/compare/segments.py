@@ -71,8 +71,11 @@ def assess(
         len(losers) > MOST_NAMED
     )
     if contest.candidates:
+        overall = contest.lifts[contest.metric][contest.candidates[0]]
+        loses = any(each.difference.sign < 0 for each in (overall, overall.real) if each)
+        beyond = " more than its share of the overall loss" * loses
         is_cut = any(not group.of_items or names_items for group in of_items.scores)
-        said += ["No segment stands out as losing."] * (is_cut and not losers) + [
+        said += [f"No segment stands out as losing{beyond}."] * (is_cut and not losers) + [
             _users(contest, of_users)
         ]
     return Point(label="Who loses", text=" ".join(said), tone="bad" if losers else ""), sections
@@ -152,7 +155,11 @@ def _table(contest: Contest, breakdown: Breakdown, of_items: bool) -> Table:
 
 def _charts(contest: Contest, breakdown: Breakdown) -> list[Chart]:
     best = contest.candidates[0]
-    groups = [group for group in breakdown.scores if not group.of_items]
+    groups = [
+        group
+        for group, own in breakdown.scores.items()
+        if not group.of_items and own[best].users >= FEWEST_USERS
+    ]
     shown = sorted(groups, key=lambda group: (group, best) not in breakdown.losers)[:MOST_CHARTED]
     found = {group.label: breakdown.lifts[group, best] for group in groups if group in shown}
     plot = charts.lifts(f"{best}'s lift by group of users", found, {})
@@ -172,9 +179,7 @@ def _losers(contest: Contest, breakdown: Breakdown, of_items: bool) -> list[str]
     ):
         if group.of_items == of_items:
             lift = breakdown.lifts[group, name]
-            whose = (
-                f"the {len(group.rows):,} items" if of_items else f"the {lift.score.users:,} users"
-            )
+            whose = f"the {len(group.rows) if of_items else lift.score.users:,} {group.phrase}"
             basis = (
                 "in simulation"
                 if loss is lift and not breakdown.comparison.offline
@@ -186,9 +191,12 @@ def _losers(contest: Contest, breakdown: Breakdown, of_items: bool) -> list[str]
                 else basis
             )
             said.append(
-                f"{name} {'does' if loss.difference.sign else 'may do'} "
-                f"worse for {whose} whose {group.segment} "
-                f"is {group.name}: {format_lift(loss)} in {label}, {basis}."
+                f"{name} does worse for {whose}: {format_lift(loss)} in {label}, {basis}."
+                if loss.difference.sign
+                else (
+                    f"{name} may do worse for {whose}, in {label} and {basis}, "
+                    "though with so many groups that is not certain."
+                )
             )
     return said
 

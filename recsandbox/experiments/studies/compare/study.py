@@ -111,10 +111,19 @@ class Compare(Study):
                     contest, {m: -share * metrics.direction(m) for m, share in self.gate.items()}
                 )
             )
-        support = [verdict.evidence(main), verdict.scope(main, bool(testimony))]
+        visit = contest.comparisons.get(metrics.IN_A_SESSION.get(contest.metric, ""))
+        support = [
+            verdict.evidence(main),
+            verdict.of_one_visit(visit) if visit else "",
+            verdict.scope(main, bool(testimony)),
+        ]
         add(Point(label="Evidence", text=" ".join(filter(None, support))))
-        if self.gate and contest.candidates and contest.baseline == self._baseline(lab.config):
-            add(*gate.assess(contest, self.gate, card.finds_agents_blind))
+        if self.gate:
+            add(
+                *gate.assess(
+                    contest, self.gate, self._baseline(lab.config), card.finds_agents_blind
+                )
+            )
         with lab.stage("Cutting by segment"):
             groups = [group for each in cuts for group in each.groups]
             who, own = segments.assess(

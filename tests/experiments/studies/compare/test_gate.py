@@ -7,7 +7,8 @@ from typer.testing import CliRunner
 
 import recsandbox
 from recsandbox.cli import app
-from recsandbox.support.errors import ConfigError
+from recsandbox.support.errors import ConfigError, RecommenderError
+from tests.worlds import rankings, world
 
 GATE = {"n_like": 0.02, "s_sat": 0.01}
 
@@ -77,6 +78,59 @@ def test_agents_that_like_anything_cannot_pass_a_worse_candidate(run):
     assert result.gate.lift.tolist() == [0, 0]
     assert result.gate.outcome.tolist() == ["fail", "too little evidence"]
     assert result.passed is False
+
+
+class Crashes(Chatty):
+    def fit(self, log):
+        raise ValueError
+
+
+@pytest.mark.parametrize("baseline", ["popular", "Crashes"])
+def test_a_crash_passes_no_gate_and_heads_the_summary(run, baseline, tmp_path):
+    with pytest.raises(RecommenderError):
+        run(
+            tmp_path / "out",
+            recommenders=["popular", "als", Crashes],
+            compare={"gate": GATE, "baseline": baseline},
+        )
+    assert recsandbox.open_run(tmp_path / "out").passed is False
+    head = (tmp_path / "out" / "summary.md").read_text().partition("<details>")[0]
+    assert "**Incomplete.**" in head
+    assert "The gate is not passed" in head
+
+
+def test_an_unchanged_ranker_passes_but_not_by_leaving_users_out(run, tmp_path):
+    ratings, items = world()
+    pairs = ratings[["user_id"]].drop_duplicates().merge(items, how="cross")
+    rivals = [
+        rankings(name, pairs[pairs.user_id <= last], tmp_path)
+        for name, last in (("prod", 160), ("some", 120))
+    ]
+    assert run(
+        recommenders=[rivals[0], rivals[0] | {"name": "same"}], compare={"gate": {"n_like": 0}}
+    ).passed
+    assert (
+        run(recommenders=rivals, compare={"gate": GATE}).gate.reason[0]
+        == "it has no list for 25% of the baseline's users"
+    )
+
+
+def test_a_total_over_days_cannot_pass_a_real_loss_that_the_agents_miss(run, split, tmp_path):
+    pairs = (
+        world()[0][["user_id"]]
+        .drop_duplicates()
+        .merge(world()[1], how="cross")
+        .query("user_id % 4 == item_id % 4")
+    )
+    misses = pairs.merge(split.test.interactions, how="left").query("timestamp.isna()")
+    rivals = [rankings("prod", pairs, tmp_path), rankings("misses", misses, tmp_path)]
+    result = run(
+        recommenders=rivals,
+        timeline={"days": 1, "daily": True},
+        compare={"gate": {"total_likes": 0.5}},
+    )
+    assert "loss past the limit that the agents miss" in result.gate.reason[0]
+    assert "held-out behaviour favours prod over misses" in result.verdict
 
 
 def test_a_gain_can_be_asked_for_and_less_concentration_is_better(run):

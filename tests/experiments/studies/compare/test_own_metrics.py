@@ -16,7 +16,7 @@ def revenue(shown):
 
 
 def dearest(shown):
-    return shown[shown.watched].groupby("session").price.max()
+    return shown.price.where(shown.watched).groupby(shown.session).max()
 
 
 def test_it_is_the_same_in_a_run_after_one_and_under_the_gate(run):
@@ -92,6 +92,7 @@ def test_a_faulty_one_is_explained_and_loses_nothing(run):
         (lambda shown: shown.price, "The table has .*item_id"),
         (lambda shown: shown.watched.mean(), "a number for each row"),
         (lambda shown: shown.groupby("user_id").watched.sum(), "a number for each row"),
+        (lambda shown: shown[shown.watched].groupby("session").size(), "0 to count them"),
         (lambda shown: shown.title, "no number"),
         (lambda shown: 1 / shown.watched, "infinite"),
     ):

@@ -17,6 +17,7 @@ def tables():
         users.user_id % 60 + 18,
         users.user_id.astype(str) + "@example.test",
     )
+    users["joined"] = (pd.Timestamp("2024-01-01") + pd.to_timedelta(users.user_id, "D")).astype(str)
     return {
         "path": ratings,
         "users": users,
@@ -30,7 +31,9 @@ def result(tables, tmp_path_factory):
         "data": tables,
         "agents": {"count": 320},
         "recommenders": ["popular", "als"],
-        "compare": {"segments": ["plan", "age", "activity", "provider", "genres", "popularity"]},
+        "compare": {
+            "segments": ["plan", "age", "joined", "activity", "provider", "genres", "popularity"]
+        },
     }
     return recsandbox.run(config, tmp_path_factory.mktemp("segments"))
 
@@ -51,6 +54,7 @@ def test_groups_of_users_follow_from_the_sessions(result):
     )
     assert groups["plan"] == ["free", "paid", "(unknown)"]
     assert groups["age"] == ["18 to 30", "31 to 43", "44 to 58", "59 to 77", "(unknown)"]
+    assert groups["joined"][0] == "2024-01-02 to 2024-02-08"
     assert len(groups["provider"]) == 26
 
 
@@ -84,7 +88,7 @@ def test_the_metrics_of_lists_follow_from_the_impressions(result):
 
 def test_by_default_no_column_of_names_is_a_segment(tables, run):
     result = run(data=tables)
-    assert set(result.segments.segment) == {"Plan", "age", "activity", "popularity"}
+    assert set(result.segments.segment) == {"Plan", "age", "joined", "activity", "popularity"}
     assert "No segment stands out" in result.verdict
     assert "example.test" not in result.report.read_text()
 
