@@ -95,6 +95,14 @@ def pilot(
 
 
 @app.command()
+def train(config: Config, out: Out = None, overrides: Set = None, as_json: Json = False) -> None:
+    """Tune a language model on a config's log, as a user model that llm.model can name."""
+    result = _run_as("train", config, out, overrides or [], as_json)
+    if not as_json:
+        _say(f"Model: {result.folder}")
+
+
+@app.command()
 def reproduce(
     name: Annotated[
         str | None,

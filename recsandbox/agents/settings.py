@@ -20,7 +20,8 @@ class AgentSettings(Settings):
     count: int | Literal["all"] = "all"
     """How many agents. Fewer than the users is a sample of them; more makes clones."""
     brain: Any = "fitted"
-    """`fitted`, `llm`, `hybrid`, or your own: `file.py:Class`, `module:Class` or the class."""
+    """`fitted`, `llm`, `hybrid`, or your own: `file.py:Class`, `module:Class` or the class. With a local
+    `llm.model`, `llm` becomes `local`."""
     knows: Literal["train", "train+valid"] = "train+valid"
     """The part of its user's log that is the past: an agent knows it, and pages leave it out.
     `train` is the paper's protocol."""

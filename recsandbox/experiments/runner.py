@@ -20,6 +20,7 @@ from recsandbox.experiments.simulation.resources import RunResources
 from recsandbox.experiments.simulation.simulator import Simulator, model_class
 from recsandbox.experiments.studies import Study, findings_of, study_of
 from recsandbox.experiments.studies.sweep import Sweep, cells
+from recsandbox.llm.settings import weights_stamp
 from recsandbox.support import fingerprints, plugins, progress
 from recsandbox.support.errors import ConfigError, RecsandboxError
 from recsandbox.support.storage import code_digest, digest
@@ -118,7 +119,13 @@ def _fingerprint(config: Config) -> str:
         config.llm.options.get("max_tokens"),
         config.llm.options.get("max_completion_tokens"),
     )
-    return digest(own, limits, *(file.read_bytes() for file in prompts))
+    return digest(
+        own,
+        limits,
+        weights_stamp(config.llm.model),
+        weights_stamp(config.train.model),
+        *(file.read_bytes() for file in prompts),
+    )
 
 
 def _conduct(study: Study, lab: Lab, preface: Preface | None) -> None:

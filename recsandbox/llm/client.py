@@ -49,6 +49,11 @@ class Client:
             raise ConfigError(
                 "llm.model is missing. Add it, as in llm: {model: 'openai:gpt-4o-mini'}."
             )
+        if settings.is_local:
+            raise ConfigError(
+                "llm.model: a local model scores, rates and critiques for `agents.brain: llm`, but this takes "
+                "a chat model. Name one, as in openai:gpt-4o-mini."
+            )
         self.settings, self.chat = settings, Chat(settings)
         self.budget = ledger if isinstance(ledger, Budget) else Budget(ledger, settings.prices)
         self.cache = ReplyCache(writable_cache_folder() / "replies.sqlite")

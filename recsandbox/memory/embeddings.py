@@ -13,6 +13,11 @@ from recsandbox.support.storage import Arrays, cached_arrays, code_digest, diges
 DIMENSIONS = 32
 
 
+def of(log: Log, model: Any) -> np.ndarray:
+    """Item embeddings from an embedding `model`, or with None from the log."""
+    return from_log(log) if model is None else from_text(log.catalogue, model)
+
+
 def from_log(log: Log) -> np.ndarray:
     """Item embeddings that are alike where items share genres or an audience."""
 

@@ -1,4 +1,4 @@
-"""What decides for agents: the `Brain` interface, and the fitted, LLM and hybrid brains."""
+"""What decides for agents: the `Brain` interface, and the fitted, LLM, hybrid and local brains."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ BUILT_IN = {
     "fitted": f"{__name__}.fitted:FittedBrain",
     "llm": f"{__name__}.llm:LLMBrain",
     "hybrid": f"{__name__}.llm:HybridBrain",
+    "local": f"{__name__}.local:LocalBrain",
 }
 
 

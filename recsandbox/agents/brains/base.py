@@ -103,6 +103,8 @@ class Brain(ABC):
     """
 
     uses_llm = False
+    is_costly = False
+    """Whether a page takes so long, or costs so much, that checks should ask for few."""
     is_fitted = False
     """Whether its choices come from the fitted models, whose errors its intervals then cover."""
     thread_safe = False
@@ -113,12 +115,7 @@ class Brain(ABC):
     @cached_property
     def item_vectors(self) -> np.ndarray:
         """Item embeddings, by which memories are retrieved."""
-        log, model = self.mind.knowledge.log, self.mind.settings.embeddings
-        return (
-            embeddings.from_log(log)
-            if model is None
-            else embeddings.from_text(log.catalogue, model)
-        )
+        return embeddings.of(self.mind.knowledge.log, self.mind.settings.embeddings)
 
     @abstractmethod
     def react(self, page: Page, memory: Memory, max_pages: int) -> Reaction:

@@ -28,8 +28,7 @@ class FittedBrain(Brain):
             mind.profiles.tier_offset,
         )
         scale = knowledge.scale
-        self.taste = mind.responses or mind.taste
-        """Predicts watching and rating: given that an item is shown, if the log says what was."""
+        self._aligned_above = self._prepare()
         self._curves = mind.responses and mind.responses.examination
         self._exit = mind.responses and mind.responses.exit
         self._shifts: dict[int, tuple[np.ndarray, np.ndarray]] = {}
@@ -61,7 +60,7 @@ class FittedBrain(Brain):
         luck = self._luck(who)
         aligned, watched, rating, p_watch, expected = choice.choose(
             self._taste_key, luck, who.user, page.items, watch_odds, rating_odds,
-            self.taste.aligned_above, self._levels, *self._attention(page), page.displayed,
+            self._aligned_above, self._levels, *self._attention(page), page.displayed,
             self.mind.average_ratings, self._social_weight,
         )  # fmt: skip
         session = self._mood_key, who.agent, who.user, who.round, page.number
@@ -77,6 +76,12 @@ class FittedBrain(Brain):
         failed = np.zeros(len(leaves), bool)
         did = aligned, watched, rating, p_watch, expected, emotions, leaves, failed
         return Reaction(*did, examined=examined)
+
+    def _prepare(self) -> np.ndarray:
+        """Make what predicts, and return the log-odds above which an item suits each user."""
+        self.taste = self.mind.responses or self.mind.taste
+        """Predicts watching and rating: given that an item is shown, if the log says what was."""
+        return self.taste.aligned_above
 
     def _predict(
         self, who: AgentBatch, items: np.ndarray, memory: Memory

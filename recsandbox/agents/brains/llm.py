@@ -50,7 +50,7 @@ def page_reply(slots: int, chooses: bool, levels: tuple[float, ...]) -> type[Rep
 class LLMBrain(Brain):
     """A brain in which a chat model decides everything, with one call a page."""
 
-    uses_llm = True
+    uses_llm = is_costly = True
     template = "page"
 
     def __init__(self, mind: AgentContext) -> None:
@@ -133,7 +133,14 @@ class LLMBrain(Brain):
 
     def _slot(self, page: Page, at: int, slot: int, did: Reaction) -> dict[str, Any]:
         text = self.prompter.item(page.items[at, slot])
-        return {"text": text, "average": format_number(page.displayed[at, slot])}
+        similar = self.prompter.similar(
+            page.visitors.user[at], page.items[at, slot], self.item_vectors
+        )
+        return {
+            "text": text,
+            "average": format_number(page.displayed[at, slot]),
+            "similar": similar,
+        }
 
     def _take(self, page: Page, at: int, reply: Any, did: Reaction) -> None:
         assert did.feelings is not None

@@ -12,6 +12,7 @@ from recsandbox.data.log import Log
 from recsandbox.llm.prompts import Prompts
 from recsandbox.llm.request import Question, Reply, Sentences
 from recsandbox.memory.records import FACT, KIND
+from recsandbox.memory.similar import most_similar
 from recsandbox.memory.store import Memory
 from recsandbox.support import draws
 
@@ -61,12 +62,8 @@ class PromptBuilder:
 
     @cached_property
     def titles(self) -> list[str]:
-        """Each item's title as prompts show it: cut short, or masked."""
-        catalogue = self.log.catalogue
-        if self.mind.wording.mask_titles:
-            codes = draws.id_keys(catalogue.ids) % 100_000
-            return [f"{catalogue.noun} #{code}" for code in codes.tolist()]
-        return [title[:TITLE_LENGTH] for title in catalogue.titles]
+        """Each item's title."""
+        return titles_of(self.mind)
 
     @cached_property
     def _details(self) -> list[tuple[str, str]]:
@@ -78,6 +75,18 @@ class PromptBuilder:
         """An item's title and genres, and with `in_full` its description."""
         genres, description = self._details[item]
         return "; ".join(filter(None, (self.titles[item], genres, description * in_full)))
+
+    def similar(self, user: int, item: int, vectors: np.ndarray) -> list[str]:
+        """The user's real choices that are most like an item, with their ratings."""
+        if self.mind.settings.memory not in ("both", "factual"):
+            return []
+        rows = self.log.rows_of(user)
+        items, ratings = self.log.item[rows], self.log.rating[rows]
+        places = most_similar(vectors, items, item, self.mind.wording.similar_ratings)
+        return [
+            ": ".join(filter(None, (self.titles[items[at]], format_number(ratings[at]))))
+            for at in places
+        ]
 
     def memories(
         self, memory: Memory, row: int, strength: np.ndarray, facts: int, feelings: int
@@ -106,6 +115,15 @@ class PromptBuilder:
     def _skipped(self, user: int) -> list[str]:
         items = self._skips.item[self._skips.rows_of(user)]
         return [self.item(items[at], in_full=False) for at in _sample(user, items, SKIPS_SAMPLE)]
+
+
+def titles_of(mind: AgentContext) -> list[str]:
+    """Each item's title as prompts show it: cut short, or masked."""
+    catalogue = mind.knowledge.log.catalogue
+    if mind.wording.mask_titles:
+        codes = draws.id_keys(catalogue.ids) % 100_000
+        return [f"{catalogue.noun} #{code}" for code in codes.tolist()]
+    return [title[:TITLE_LENGTH] for title in catalogue.titles]
 
 
 def _sample(user: int, items: np.ndarray, most: int) -> np.ndarray:

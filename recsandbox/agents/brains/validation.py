@@ -19,6 +19,7 @@ class CheckedBrain(Brain):
     def __init__(self, kind: type[Brain], mind: AgentContext) -> None:
         super().__init__(mind)
         self.name, self.uses_llm = kind.__name__, kind.uses_llm
+        self.is_costly = kind.is_costly or kind.uses_llm
         ratings = mind.knowledge.log.rating
         self._rating_range = np.fmin.reduce(ratings), np.fmax.reduce(ratings)
         with self._calling("__init__(self, mind)"):

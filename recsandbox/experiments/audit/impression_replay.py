@@ -32,7 +32,7 @@ def replayed(lab: Lab) -> pd.DataFrame:
     if len(users):
         pairs, size = split.test.with_pairs(rows.user, rows.item), lab.config.session.page_size
         lists = sampling.own_items(
-            pairs, users, MOST_FOR_LLM if lab.uses_llm else MOST_ITEMS, lab.config.seed
+            pairs, users, MOST_FOR_LLM if lab.is_costly else MOST_ITEMS, lab.config.seed
         )
         session = SessionSettings(
             page_size=size, max_pages=-(-lists.shape[1] // size), early_exit=False

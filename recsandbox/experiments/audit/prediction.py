@@ -27,7 +27,7 @@ def served(lab: Lab, trials: Sequence[Trial], at_any_cost: bool = False) -> pd.D
     People answered only what they were shown. So on an impression log the agents are shown the
     held-out impressions instead, unless that takes calls to a model.
     """
-    if lab.responses and (at_any_cost or not lab.uses_llm):
+    if lab.responses and (at_any_cost or not lab.is_costly):
         return _completed(impression_replay.replayed(lab))
     shown = pd.concat(map(_unswayed, trials), ignore_index=True)
     if lab.responses:

@@ -31,7 +31,7 @@ JUDGES = {"watching": ("p_view", "precision"), "liking": ("p_like", "liked preci
 def assess(lab: Lab, card: Scorecard, cautions: list[str]) -> Section:
     """Have agents rank the panel. Adds to `card` and `cautions`, and returns the section."""
     session, users, split = lab.config.session, lab.population.users.astype(np.int32), lab.split
-    everyone = lab.population.count >= len(lab.population.order) and not lab.uses_llm
+    everyone = lab.population.count >= len(lab.population.order) and not lab.is_costly
     clones = max(ENOUGH_AGENTS // lab.population.count, 1) if everyone else 1
     changes = {
         "session.early_exit": False,

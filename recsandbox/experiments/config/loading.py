@@ -1,6 +1,7 @@
 """Reading a config from YAML or a dict, with `--set` applied and its paths resolved."""
 
 import math
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ from recsandbox.data import datasets
 from recsandbox.data.readers.tabular import read_text
 from recsandbox.experiments.config.overrides import overridden, plain
 from recsandbox.experiments.config.schema import Config
+from recsandbox.llm.settings import LOCAL
 from recsandbox.support import plugins
 from recsandbox.support.errors import ConfigError
 
@@ -125,6 +127,9 @@ def resolve_paths(config: Config, folder: Path) -> Config:
             str((folder / Path(value).expanduser()).resolve()) if isinstance(value, str) else value
         )
 
+    def is_folder(name: str | None) -> bool:
+        return bool(name) and os.path.isdir(path(name))  # noqa: PTH112 (a long name must not raise)
+
     changes = {
         "study": plugins.resolve_path(config.study, folder),
         "agents.brain": plugins.resolve_path(config.agents.brain, folder),
@@ -132,6 +137,18 @@ def resolve_paths(config: Config, folder: Path) -> Config:
         "data.random_sample": path(config.data.random_sample),
         "llm.prompts": path(config.llm.prompts),
     }
+    if is_folder(config.train.model):
+        changes["train.model"] = path(config.train.model)
+    model = str(config.llm.model) if isinstance(config.llm.model, str | Path) else ""
+    if is_folder(model.removeprefix(LOCAL)):
+        changes["llm.model"] = LOCAL + path(model.removeprefix(LOCAL))
+    elif re.fullmatch(r"[^:]*/[^:]*", model) and "model_provider" not in config.llm.options:
+        raise ConfigError(
+            f"llm.model: there is no folder {path(model)}. For a model "
+            f"on the Hugging Face hub, write {LOCAL}{model}."
+        )
+    if config.agents.brain == "llm" and changes.get("llm.model", model).startswith(LOCAL):
+        changes["agents.brain"] = "local"
     if config.timeline:
         changes["timeline.model"] = plugins.resolve_path(config.timeline.model, folder)
     if not datasets.is_name(config.data.path, folder):

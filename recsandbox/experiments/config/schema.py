@@ -20,7 +20,7 @@ from recsandbox.agents.settings import AgentSettings, Assumptions
 from recsandbox.data.settings import DataSettings
 from recsandbox.environments.settings import SessionSettings, TimelineSettings
 from recsandbox.experiments.config.overrides import overridden, plain
-from recsandbox.llm.settings import LLMSettings
+from recsandbox.llm.settings import LLMSettings, TrainSettings
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support.errors import ConfigError, suggest
 from recsandbox.support.secrets import Url
@@ -67,6 +67,7 @@ class Config(Settings):
     timeline: TimelineSettings | None = None
     assumptions: Assumptions = Assumptions()
     llm: LLMSettings = LLMSettings()
+    train: TrainSettings = TrainSettings()
     execution: ExecutionSettings = ExecutionSettings()
 
     _folder: Path = Path()

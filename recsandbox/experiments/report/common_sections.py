@@ -23,11 +23,13 @@ def completed(findings: Findings, lab: Lab) -> Findings:
         return findings.model_copy(update={"sections": findings.sections + spent})
     lab = as_it_ran(lab)
     cautions = [*lab.simulator.failures, *findings.cautions, *_limits(lab)]
-    if lab.config.llm.model is not None and not spent:
+    if lab.config.llm.model is not None and not (spent or lab.is_costly):
         cautions.append(
             "No model was called, though the config names one. For LLM agents, set agents.brain "
             "to llm."
         )
+    if lab.config.llm.is_local and lab.is_costly:
+        cautions.append(_local_model(lab))
     if thin := lab.too_thin:
         findings = findings.model_copy(update={"verdict": f"No verdict. {thin}", "points": []})
     if lab.simulator.failures:
@@ -48,6 +50,18 @@ def as_it_ran(lab: Lab) -> Lab:
     """The lab with its first trial's config, since a study or a sweep may never run the one that was given."""
     first = lab.simulator.trials[0]
     return replace(lab, config=first.config, cell=first.cell)
+
+
+def _local_model(lab: Lab) -> str:
+    from recsandbox.llm.local.model import LocalModel  # torch is slow to import
+
+    model = LocalModel(lab.config.llm.model)
+    how = (
+        "tuned by `recsandbox train`"
+        if model.is_tuned
+        else "not tuned, so its chances are not calibrated"
+    )
+    return f"Choices and ratings are by {model.label}, {how}. Emotions and leaving are the fitted brain's."
 
 
 def _first_of_each_cell(lab: Lab) -> list[Trial]:

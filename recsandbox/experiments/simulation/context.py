@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,6 +35,7 @@ from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.recommenders.validation import recommender_error
 from recsandbox.support import progress
 from recsandbox.support.errors import ConfigError, RecommenderError
+from recsandbox.support.storage import digest
 
 if TYPE_CHECKING:
     from recsandbox.llm.client import Client
@@ -113,6 +115,11 @@ class Lab:
         """Whether the brain calls a chat model."""
         return brain_class(self.config.agents.brain).uses_llm
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether the brain's pages take a language model."""
+        return self.uses_llm or brain_class(self.config.agents.brain).is_costly
+
     def llm(self) -> "Client":
         """The client for the config's chat model."""
         return self.resources.llm(self.config)
@@ -120,6 +127,12 @@ class Lab:
     def stage(self, label: str) -> AbstractContextManager[None]:
         """Show that some work is under way, and note its seconds in the manifest."""
         return progress.stage(label, self.resources.seconds)
+
+    def work_folder(self, name: str) -> Path:
+        """A folder for a study's unfinished work. A resume finds it again, and a finished run deletes it."""
+        return self.simulator.folder.parts.resolve() / digest(
+            name, self.cell, self.simulator.folder.own_code
+        )
 
     def mean(self, values: ArrayLike, users: ArrayLike) -> Estimate:
         """The mean of `values` with its interval, where `users` holds each one's user row."""

@@ -105,7 +105,7 @@ class Simulator:
         with progress.stage(stage, self.resources.seconds), _naming_faults_of(kind):
             # An LLM's calls wait on the network and not on cores, and its caps are kept in this process.
             self.resources.executor.simulate(
-                kind, job, platform, stored, bool(self.resources.clients)
+                kind, job, platform, stored, bool(self.resources.clients) or job.brain.is_costly
             )
         return stored
 

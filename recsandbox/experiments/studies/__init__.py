@@ -25,6 +25,7 @@ STUDIES = {
         "interactive": "conversation.interactive:Interactive",
         "instructions": "conversation.instructions:Instructions",
         "gated-reward": "gated_reward.study:GatedReward",
+        "train": "train.study:Train",
         "causal": "causal.study:Causal",
     }.items()
 }

@@ -7,6 +7,7 @@ import pandas as pd
 
 from recsandbox.agents.behaviour.exit_interview import strongest_push
 from recsandbox.agents.brains import brain_class
+from recsandbox.agents.brains.fitted import FittedBrain
 from recsandbox.environments.recorder import EXHAUSTED, FAILED, LEFT, PAGE_LIMIT
 from recsandbox.experiments.results.findings import Table
 from recsandbox.experiments.results.transcript import FEELINGS
@@ -23,10 +24,8 @@ OTHERS = {PAGE_LIMIT: "saw every page", EXHAUSTED: "ran out of items", FAILED: "
 def table(contest: Contest) -> Table:
     """The share of sessions that ended in each way. It is stored as endings.csv."""
     lab = contest.lab
-    is_assumed = (
-        brain_class(lab.config.agents.brain).is_fitted
-        and not lab.uses_llm
-        and not (lab.responses and lab.responses.exit)
+    is_assumed = issubclass(brain_class(lab.config.agents.brain), FittedBrain) and not (
+        lab.responses and lab.responses.exit
     )
     shares = pd.DataFrame(
         {name: _shares(trial, is_assumed) for name, trial in contest.trials.items()}

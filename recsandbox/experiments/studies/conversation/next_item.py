@@ -194,6 +194,10 @@ def _measures(ranks: pd.DataFrame, who: np.ndarray, people: int) -> dict[tuple[s
 
 
 def _critic(lab: Lab, fold: Fold) -> Critic:
+    if lab.config.llm.is_local and lab.is_costly:
+        from recsandbox.experiments.studies.conversation.local_critic import LocalCritic
+
+        return LocalCritic(lab, [turn.person for turn in fold.held_out])
     if not lab.uses_llm:
         return fold.critic(lab.split.train, lab.config.seed)
     quoted = [json.dumps(turn.person.transcript, ensure_ascii=False) for turn in fold.held_out]

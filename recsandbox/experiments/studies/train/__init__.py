@@ -1,0 +1,1 @@
+"""Tuning a user model, and measuring it on held-out behaviour."""
