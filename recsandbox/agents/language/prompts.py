@@ -15,6 +15,7 @@ from recsandbox.memory.similar import most_similar
 
 YES, NO = Word(" yes"), Word(" no")
 RATING, STARS = "\nStars: ", tuple(Word(stars) for stars in "12345")
+_YEAR = re.compile(r" \(.*\)$")
 LISTED = 6
 """How many items of a list a critique sees."""
 
@@ -71,7 +72,10 @@ class UserPrompts:
         """
         similar = most_similar(self.vectors, person.items, item, self.mind.wording.similar_ratings)
         stars = self.stars(person.ratings)
-        chosen = [self.titles[person.items[at]] + _rated(stars[at], " {:.0f}/5") for at in similar]
+        chosen = [
+            _YEAR.sub("", self.titles[person.items[at]]) + _rated(stars[at], " {:.0f}")
+            for at in similar
+        ]
         about = [
             self.titles[item],
             self.genres[item],
@@ -79,7 +83,7 @@ class UserPrompts:
         ]
         return (
             f"{self._about(person)}{f' Chose {_listed(chosen)}.' * bool(chosen)}\n"
-            f"New: {', '.join(filter(None, about))}\nWould they choose it, yes or no?"
+            f"New: {', '.join(filter(None, about))}\nChosen, yes or no?"
         )
 
     def list_question(self, person: Person, items: np.ndarray) -> str:
@@ -108,7 +112,7 @@ class UserPrompts:
 
     def _about(self, person: Person) -> str:
         likes = f" likes {' '.join(person.likes)}" * bool(person.likes)
-        return f"User{likes}{_rated(_mean(self.stars(person.ratings)), ', gives {:.1f}')}."
+        return f"User{likes}{_rated(_mean(self.stars(person.ratings)), ', rates {:.1f}')}."
 
     def _figures(self, item: int, own: float | None) -> list[str]:
         count, total, rated = self.log.popularity[item] - (own is not None), *self._ratings[:, item]
@@ -116,7 +120,7 @@ class UserPrompts:
             total, rated = total - own, rated - 1
         fame = 99 * np.log1p(count) / np.log1p(self._most_popular)
         return [
-            f"popularity {fame:02.0f}%",
+            f"popularity {fame:02.0f}",
             _rated(self.stars(np.array(total / rated if rated else np.nan)), "rated {:.1f}"),
         ]
 

@@ -64,7 +64,7 @@ class Check:
         if (ours, real) == (Outcome.UNCLEAR, Outcome.PASS) and direction(
             comparison.metric
         ) * lift.value >= -self.allowed:
-            return real, "by held-out behaviour, and the agents lean the same way"
+            return Outcome.PASS, "by held-out behaviour, and the agents lean the same way"
         if doubt := self._doubt(ours, real):
             return Outcome.UNCLEAR, doubt
         basis = (

@@ -140,10 +140,17 @@ class Checkpoint(TrainerCallback):
         if start := self.folder if self.steps else model.is_tuned and model.name:
             return PeftModel.from_pretrained(base, start, is_trainable=True)
         torch.manual_seed(seed)
-        return get_peft_model(
-            base,
-            LoraConfig(task_type="CAUSAL_LM", r=RANK, lora_alpha=RANK, target_modules="all-linear"),
+        # On a CPU only the upper layers learn, which halves the backward pass.
+        lower = "|".join(map(str, range(base.config.get_text_config().num_hidden_layers // 2)))
+        frozen = None if model.on_gpu or not lower else rf".*\.({lower})\..*"
+        lora = LoraConfig(
+            task_type="CAUSAL_LM",
+            r=RANK,
+            lora_alpha=RANK,
+            target_modules="all-linear",
+            exclude_modules=frozen,
         )
+        return get_peft_model(base, lora)
 
     def run(self, trainer: Any) -> None:
         """Let a trainer use up the budget."""

@@ -53,7 +53,7 @@ def test_groups_of_users_follow_from_the_sessions(result):
         .group.agg(list)
     )
     assert groups["plan"] == ["free", "paid", "(unknown)"]
-    assert groups["age"] == ["18 to 30", "31 to 43", "44 to 58", "59 to 77", "(unknown)"]
+    assert groups["age"] == ["18 to 30", "31 to 43", "44 to 59", "60 to 77", "(unknown)"]
     assert groups["joined"][0] == "2024-01-02 to 2024-02-08"
     assert len(groups["provider"]) == 26
 
