@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     os.environ["RECSANDBOX_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["HF_HUB_OFFLINE"] = "1"
     for name in list(os.environ):
         if name.lower().endswith("_proxy") or name.startswith(
             ("OPENAI_", "AZURE_", "GOOGLE_", "GEMINI_", "ANTHROPIC_", "OLLAMA_", "LANGSMITH_")
@@ -151,6 +152,45 @@ def run_llm(run, server):
         return run(**{"llm": llm, "agents": agents, "recommenders": ["popular"]} | sections)
 
     return run_llm
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The folder of an untrained two-layer Llama, whose tokenizer knows the test data's words."""
+    import torch
+    from tokenizers import ByteLevelBPETokenizer
+    from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+
+    folder, words = tmp_path_factory.mktemp("tiny"), ByteLevelBPETokenizer()
+    text = " ".join(
+        [
+            *GENRES,
+            "yes no Film User likes rates Chose New Chosen popularity rated is Turn (leaves) I want",
+        ]
+    )
+    words.train_from_iterator(
+        [f" {text} {text}"], 500, special_tokens=["<end>"], show_progress=False
+    )
+    PreTrainedTokenizerFast(tokenizer_object=words._tokenizer, eos_token="<end>").save_pretrained(
+        folder
+    )
+    shape = {
+        "hidden_size": 32,
+        "intermediate_size": 64,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+    }
+    torch.manual_seed(0)
+    config = LlamaConfig(
+        vocab_size=words.get_vocab_size(),
+        eos_token_id=0,
+        bos_token_id=None,
+        **shape,
+    )
+    network = LlamaForCausalLM(config)
+    network.lm_head.weight.data *= 10  # an adapter cannot change it, and must be able to sway it
+    network.save_pretrained(folder)
+    return str(folder)
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,7 @@ QUICKER = {
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_runs_and_its_links_lead_somewhere(
-    page, data, dialogues, server, tmp_path, monkeypatch
+    page, data, dialogues, server, tiny_model, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(data, tmp_path, dirs_exist_ok=True)
@@ -32,6 +32,10 @@ def test_a_page_runs_and_its_links_lead_somewhere(
         archive.writestr("ratings.csv", ratings.to_csv(index=False))
         archive.writestr("items.csv", items.to_csv(index=False))
     text = page.read_text().replace("http://127.0.0.1:8000/v1", server.url)
+    text = text.replace(
+        "{model: HuggingFaceTB/SmolLM2-135M-Instruct",
+        f"{{steps: 1, questions: 30, model: {tiny_model}",
+    )
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists(), target
     names = {"__name__": "__main__"}

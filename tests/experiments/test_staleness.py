@@ -136,14 +136,16 @@ def test_an_interrupted_run_resumes_but_an_incomplete_one_runs_ones_own_code_aga
 
 
 @pytest.mark.parametrize("reuse", [False, True])
-def test_an_edited_judge_is_run_again(run, tmp_path, reuse):
+def test_an_edited_judge_is_run_again(run, tiny_model, tmp_path, reuse):
     def utility(score):
         (tmp_path / "judge.py").write_text(f"def fixed(case):\n    return {score}\n")
         judges = [{"name": "fixed", "use": f"{tmp_path}/judge.py:fixed", "weight": 1000}]
-        section = {"seeds": 1, "steps": 1, "judges": judges}
+        section = {"judges": judges}
         result = run(
             study="gated-reward",
             gated_reward=section,
+            session={"page_size": 1},
+            train={"model": tiny_model, "steps": 1, "questions": 2},
             out=tmp_path / "out",
             execution={"reuse": reuse},
         )

@@ -56,7 +56,7 @@ def read_corpus(path: Path, seed: int) -> Corpus:
     """A JSON file of `train` and `heldout` rows, or a published data set, divided by participant."""
     text = read_text(path).lstrip() if path.is_file() and path.suffix.lower() == ".json" else ""
     if not text.startswith("{"):
-        return Corpus.divided(_of_people(read_dialogues(path)), seed)
+        return Corpus.divided(of_people(read_dialogues(path)), seed)
     try:
         return Corpus.model_validate(json.loads(text))
     except ValidationError as error:
@@ -72,8 +72,8 @@ def assess(
     corpus: Corpus, source: str | None, seed: int, card: Scorecard
 ) -> tuple[Section, dict[str, pd.DataFrame]]:
     """Add the realism checks to `card`, and return their section and tables. `source` is a policy."""
-    _refuse_leaks(corpus)
-    train, heldout = _table(corpus.train), _table(corpus.heldout)
+    refuse_leaks(corpus)
+    train, heldout = statistics_of(corpus.train), statistics_of(corpus.heldout)
     statistics = [
         name
         for name in heldout.columns.drop([*two_sample.LABELS, "text"])
@@ -116,8 +116,9 @@ def assess(
     return Section(title="Dialogue realism", text=text, tables=shown), stored
 
 
-def _of_people(dialogues: list[Dialogue]) -> list[Session]:
-    """Where people said whether they were satisfied, policies are the better and the worse half."""
+def of_people(dialogues: list[Dialogue]) -> list[Session]:
+    """Real dialogues as sessions. Where people said whether they were satisfied, policies are the
+    better and the worse half."""
     rates = (
         pd.Series([d.annotations.get("satisfied", np.nan) for d in dialogues])
         .groupby([d.policy for d in dialogues])
@@ -144,7 +145,8 @@ def _source_policy(corpus: Corpus, policies: list[str]) -> str:
     return next((policy for policy in policies if policy in learned), policies[0])
 
 
-def _refuse_leaks(corpus: Corpus) -> None:
+def refuse_leaks(corpus: Corpus) -> None:
+    """Raise if the two sides share anything, or a simulator has learned from the held-out side."""
     if not corpus.train or not any(row.is_human for row in corpus.heldout):
         raise DataError("The dialogues need train rows, and held-out rows from people. Add them.")
     for key in ("session_id", "participant_id"):
@@ -169,7 +171,9 @@ def _refuse_leaks(corpus: Corpus) -> None:
         )
 
 
-def _table(sessions: list[Session]) -> pd.DataFrame:
+def statistics_of(sessions: list[Session]) -> pd.DataFrame:
+    """A row for each session, as the checks take it."""
+
     def row(session: Session) -> dict[str, object]:
         turns = session.user_turns
         words, count = " ".join(turns).lower().split(), max(len(turns), 1)

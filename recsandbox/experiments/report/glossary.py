@@ -67,6 +67,7 @@ TERMS = {
     "bottom line": "a rule that an answer must keep, such as safety",
     "utility": "the weighted mean of relevance, novelty, diversity and brevity, from 0 to 1",
     "gated": "the reward is the utility times how well the bottom lines are kept; the linear one is their mean",
+    "GRPO": "training that moves a model towards the better of its own answers to one request",
     "tokens": "the pieces of text that a language model counts and charges for",
 }
 EVIDENCE = {

@@ -26,6 +26,7 @@ STUDIES = {
         "instructions": "conversation.instructions:Instructions",
         "gated-reward": "gated_reward.study:GatedReward",
         "train": "train.study:Train",
+        "simulators": "simulators.study:Simulators",
         "causal": "causal.study:Causal",
     }.items()
 }

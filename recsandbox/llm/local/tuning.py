@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,8 @@ from recsandbox.support import progress
 from recsandbox.support.storage import replacing, write_text
 
 RANK, WARM_UP, SECONDS_BETWEEN_SAVES = 16, 5, 30
-EXAMPLES, GROUP, REQUESTS = 8, 8, 1
-"""In a step on a CPU. A GPU takes four times the examples and requests."""
+EXAMPLES = GROUP = 8
+"""A step on a CPU has so many examples, or so many answers to one request. On a GPU it has four times that."""
 WEIGHTS, PROGRESS = "adapter_model.safetensors", "progress.json"
 Example = Sequence[str]
 """Pieces of text, by turns one that the model is given and one that it is taught to write."""
@@ -34,10 +35,21 @@ class Budget:
 
     seconds: float
     steps: int | None = None
+    most_steps: float = inf
+    """Time that would take more is not used, since few examples are soon learned by heart."""
 
     def used(self, seconds: float, steps: int) -> float:
         """The share that so much training takes."""
-        return steps / self.steps if self.steps else seconds / self.seconds
+        return (
+            steps / self.steps
+            if self.steps
+            else max(seconds / self.seconds, steps / self.most_steps)
+        )
+
+
+def examples_a_step(model: LocalModel) -> int:
+    """How many examples one step of `fine_tune` takes."""
+    return EXAMPLES * (1 + 3 * model.on_gpu)
 
 
 def fine_tune(
@@ -49,7 +61,7 @@ def fine_tune(
 ) -> "Checkpoint":
     """Teach a model an endless stream of `examples`. The adapter is kept in `folder`, and goes on
     from there."""
-    checkpoint, size = Checkpoint(folder, budget, 1e-3), EXAMPLES * (1 + 3 * model.on_gpu)
+    checkpoint, size = Checkpoint(folder, budget, 1e-3), examples_a_step(model)
 
     def rows() -> Iterator[dict[str, list[int]]]:
         rng = np.random.default_rng([seed, checkpoint.steps])
@@ -99,7 +111,7 @@ def reinforce(
     if not checkpoint.is_done:
         how = GRPOConfig(
             **_arguments(model, checkpoint, seed + checkpoint.steps),
-            per_device_train_batch_size=GROUP * REQUESTS * (1 + 3 * model.on_gpu), num_generations=GROUP,
+            per_device_train_batch_size=examples_a_step(model), num_generations=GROUP,
             max_completion_length=most_tokens, generation_kwargs={"eos_token_id": model.line_ends},
         )  # fmt: skip
         data = Dataset.from_dict({"prompt": prompts, "number": range(len(prompts))})

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 
 import pandas as pd
 import pytest
@@ -32,7 +33,26 @@ def test_one_call_a_page_and_the_reply_becomes_the_tables(run_llm, server, open_
         persona["taste"] in prompt and "Average rating" in prompt for prompt in pages_asked(server)
     )
     assert ["You recall" in prompt for prompt in pages_asked(server)] == [False, *[True] * 4]
-    assert open_report(result.report).inner_text("blockquote") == farewell["reason"]
+    assert open_report(result.report).inner_text("#left-visits blockquote") == farewell["reason"]
+
+
+def test_each_item_comes_with_the_users_own_most_similar_ratings(run_llm, server, split):
+    user = run_llm(agents={"count": 1}, session={"early_exit": False}).sessions.user_id.item()
+    own = split.past.interactions.query(f"user_id == {user}").set_index("item_id").rating
+    lines = [
+        line
+        for prompt in pages_asked(server)
+        for line in prompt.splitlines()
+        if "like your" in line
+    ]
+    assert len(lines) == 20
+    for line in lines:
+        item, *similar = (int(number) + 1000 for number in re.findall(r"Film (\d+)", line))
+        assert re.findall(r": (\d)", line) == [f"{own[each]:g}" for each in similar]
+        assert similar[0] % 4 == item % 4 or not (own.index % 4 == item % 4).any()
+    asked = len(server.prompts)
+    run_llm({"similar_ratings": 0}, {"count": 1})
+    assert not any("like your" in prompt for prompt in server.prompts[asked:])
 
 
 def test_with_memory_off_prompts_carry_none(run_llm, server):

@@ -1,39 +1,57 @@
-"""Does a policy keep to the bottom lines better under a gated reward than under a linear one?"""
+"""Does a model keep to the bottom lines better under a gated reward than under a linear one?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, PositiveInt
 
-from recsandbox.environments.rewards.gated import Case, Stack, gated, linear
+from recsandbox.environments.rewards.gated import Stack, gated, linear
 from recsandbox.experiments.config.schema import Config
-from recsandbox.experiments.evaluation.estimates import Estimate, corrected
-from recsandbox.experiments.report import charts
+from recsandbox.experiments.evaluation.estimates import Estimate, corrected, pooled
+from recsandbox.experiments.report import charts, verdict
 from recsandbox.experiments.results.estimate_table import EstimateTable
 from recsandbox.experiments.results.findings import Findings, Point, Section, Table
 from recsandbox.experiments.results.formatting import format_estimate, format_float
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
-from recsandbox.experiments.studies.gated_reward import grpo, judges
+from recsandbox.experiments.studies.gated_reward import judges
 from recsandbox.experiments.studies.gated_reward.judges import JudgeSpec
-from recsandbox.recommenders.policy import Request
-from recsandbox.support import progress
+from recsandbox.experiments.studies.gated_reward.task import Task
+from recsandbox.llm.local.model import LocalModel
+from recsandbox.support import draws
 from recsandbox.support.errors import ConfigError
 
-CANDIDATES = 20
 REWARDS = {"gated": gated, "linear": linear}
+START, RULE = "before GRPO", "a filter"
+LESSONS_SHARE, MOST_LESSONS = 0.2, 60
+"""The share of the time, and the most steps, in which the model is taught the form of an answer."""
+SAMPLES = 4
+TEXT = (
+    "Each person rules out their second favourite genre, so that "
+    "what is relevant is often not allowed. The model "
+    "reads the evidence, and writes titles with a claim about "
+    "each. It is first taught that form on random picks. "
+    "It can then invent an item, make a false claim, break the "
+    "request, or name too few or too many. The filter is "
+    "no model: it takes the best evidence that is allowed."
+)
 
 
 class GatedReward(Study):
-    """A policy picks a page from the first recommender's top 20. Each request rules out a genre."""
+    """`train.model` writes answers from the first recommender's best items, and learns by GRPO
+    under each reward."""
 
-    seeds: Annotated[int, Field(ge=1, le=100)] = 5
-    """Policies trained under each reward."""
-    steps: PositiveInt = 120
-    """GRPO steps for each."""
+    follows_timeline = False
+
+    seeds: Annotated[int, Field(ge=1, le=100)] = 1
+    """Models trained under each reward. They share `train.minutes`."""
+    steps: PositiveInt | None = None
+    """GRPO steps for each, in place of a share of the time."""
     blocklist: list[Any] = []
     """Ids of items that must never be shown."""
     judges: list[JudgeSpec] = []
@@ -50,59 +68,70 @@ class GatedReward(Study):
         return [spec.function(config) for spec in self.judges if spec.use]
 
     def conduct(self, lab: Lab) -> Findings:
-        """Train policies under both rewards, and score them on other users."""
-        stack = Stack(lab.split.train, self.blocklist, [spec.build(lab) for spec in self.judges])
+        """Train models under both rewards, and score their answers to other users."""
+        if lab.resources.dry_run:
+            raise ConfigError(
+                "This study's calls depend on its training, so they "
+                "cannot be estimated. Cap them by llm.max_tokens."
+            )
+        base, stack = (
+            LocalModel(lab.config.train.model),
+            Stack(lab.split.train, self.blocklist, [spec.build(lab) for spec in self.judges]),
+        )
         sections = [_agreement(lab, stack, lab.config.path(self.labels))] if self.labels else []
-        task, sheet = _Task(lab, stack), EstimateTable("reward", "measure")
-        learn, unseen = np.arange(0, len(task.users), 2), np.arange(1, len(task.users), 2)
-        for name, combine in REWARDS.items():
-            found: dict[str, list[Estimate]] = {"violations": [], "utility": []}
-            with lab.stage(f"Training under the {name} reward"):
-                for seed in range(self.seeds):
-                    reward = partial(task.reward, combine)
-                    pages = grpo.train_and_draw(
-                        task.features,
-                        task.size,
-                        learn,
-                        unseen,
-                        reward,
-                        self.steps,
-                        lab.config.seed + seed,
-                    )
-                    bottom_lines, utility = stack.judge(task.cases(unseen, pages))
-                    found["violations"].append(
-                        lab.mean((bottom_lines < 0.5).any(axis=1), task.users[unseen])
-                    )
-                    found["utility"].append(lab.mean(utility, task.users[unseen]))
-                    progress.report(seed + 1, self.seeds, "seeds")
-            sheet.update(
-                {(name, measure): Estimate.over_seeds(seeds) for measure, seeds in found.items()}
-            )
+        task = Task(lab, stack)
+        order = draws.generator(lab.config.seed, "requests").permutation(len(task.users))
+        unseen, learn = np.split(order, [min(lab.config.train.questions, len(order) // 2)])
+        answers = {RULE: [[task.by_rule(request) for request in unseen]]}
+        for name, models in self._trained(lab, base, task, learn).items():
+            with lab.stage(f"Answering, {name}"):
+                prompts = [task.prompt(request) for request in unseen]
+                answers[name] = [
+                    LocalModel(model).lines(prompts, task.most_tokens, lab.config.seed)
+                    for model in models
+                ]
+        sheet = EstimateTable("reward", "measure")
+        for name in (*REWARDS, START, RULE):
+            found = pooled([_measures(lab, task, unseen, each) for each in answers[name]])
+            sheet.update({(name, measure): each for measure, each in found.items()})
         plots = [
-            charts.dots(measure, "", {name: sheet[name, measure] for name in REWARDS})
-            for measure in found
+            charts.dots(m, "", {name: sheet[name, m] for name in answers})
+            for m in ("violations", "utility")
         ]
-        sheet.update(
-            corrected(
-                {("gated − linear", m): sheet["gated", m] - sheet["linear", m] for m in found}
-            )
+        gains = corrected(
+            {
+                (f"{name} − {START}", f"{name} reward"): sheet[name, f"{name} reward"]
+                - sheet[START, f"{name} reward"]
+                for name in REWARDS
+            }
         )
+        gaps = corrected(
+            {
+                ("gated − linear", m): sheet["gated", m] - sheet["linear", m]
+                for m in ("violations", "utility")
+            }
+        )
+        sheet.update([*gaps.items(), *gains.items()])
         lab.tables["rewards"] = sheet.frame()
-        text = (
-            "Each person asks for a page but rules out their second favourite genre, so that "
-            "what is relevant is often not allowed. The policy picks items and writes no text, "
-            "so safety is the bottom line that it can break. Policies are scored on users that "
-            f"they were not trained on, and intervals cover {self.seeds} training seeds."
+        lab.tables["answers"] = pd.DataFrame(
+            {"request": prompts} | {name: each[0] for name, each in answers.items()}
         )
-        risk, gain = (
-            format_estimate(sheet["gated − linear", measure], signed=True) for measure in found
+        risk, gain = (format_estimate(each, signed=True) for each in gaps.values())
+        learned = verdict.listed(
+            [f"the {key[1]} by {format_estimate(each, signed=True)}" for key, each in gains.items()]
         )
-        table = sheet.table(
-            "Rewards", "Violations are the share of pages that break a bottom line.", headline=True
-        )
+        samples = lab.tables["answers"].head(SAMPLES)
+        tables = [
+            sheet.table(
+                "Rewards",
+                "Violations are the share of answers that break any bottom line. Each one's share follows.",
+                headline=True,
+            ),
+            Table(name="Some answers", columns=list(samples), rows=samples.to_numpy().tolist()),
+        ]
         return Findings(
             title="Gated or linear reward?",
-            verdict=_answer(*(sheet["gated − linear", measure].sign for measure in found)),
+            verdict=_answer(*(each.sign for each in gaps.values())),
             points=[
                 Point(
                     label="How much",
@@ -110,17 +139,83 @@ class GatedReward(Study):
                         "Against the linear reward, the gate changes "
                         f"violations by {risk} and utility by {gain}."
                     ),
-                )
+                ),
+                Point(
+                    label="Learning",
+                    text=(
+                        f"On {len(unseen):,} requests that it never met, GRPO changes "
+                        f"{base.label}'s {learned.removeprefix('the ')}."
+                    ),
+                ),
             ],
             cautions=[
-                "training_seeds has no effect here. Policies are repeated by gated-reward.seeds."
+                "One model was trained under each reward. To cover the "
+                "luck of training, raise gated-reward.seeds."
             ]
-            * (lab.config.training_seeds > 1),
+            * (self.seeds == 1),
             sections=[
-                Section(title="Rewards", text=[text], tables=[table], charts=plots),
+                Section(title="Rewards", text=[TEXT], tables=tables, charts=plots),
                 *sections,
             ],
         )
+
+    def _trained(
+        self, lab: Lab, base: LocalModel, task: Task, learn: np.ndarray
+    ) -> dict[str, list[str]]:
+        """The folders of the model that knows the form, and of those that GRPO made of it under each reward."""
+        from recsandbox.llm.local import tuning  # slow to import
+
+        settings, start = lab.config.train, lab.work_folder(START)
+        with lab.stage(f"Teaching {base.label} the form of an answer"):
+            budget = tuning.Budget(
+                60 * settings.minutes * LESSONS_SHARE, settings.steps, MOST_LESSONS
+            )
+            tuning.fine_tune(base, partial(task.lessons, learn), budget, start, lab.config.seed)
+        seconds = 60 * settings.minutes * (1 - LESSONS_SHARE) / len(REWARDS) / self.seeds
+        budget, found = tuning.Budget(seconds, self.steps or settings.steps), {START: [str(start)]}
+        prompts = [task.prompt(request) for request in learn]
+        for (name, combine), seed in product(REWARDS.items(), range(self.seeds)):
+            folder, reward = (
+                lab.work_folder(f"{name} {seed}"),
+                partial(_reward, task, learn, combine),
+            )
+            with lab.stage(f"Training under the {name} reward"):
+                tuning.reinforce(
+                    LocalModel(str(start)),
+                    prompts,
+                    reward,
+                    task.most_tokens,
+                    budget,
+                    folder,
+                    lab.config.seed + 10**6 * seed,
+                )
+            found.setdefault(name, []).append(str(folder))
+        return found
+
+
+def _reward(
+    task: Task,
+    requests: np.ndarray,
+    combine: Callable[..., np.ndarray],
+    numbers: Sequence[int],
+    answers: Sequence[str],
+) -> list[float]:
+    return combine(
+        *task.stack.judge(task.cases(requests[list(numbers)].tolist(), answers))
+    ).tolist()
+
+
+def _measures(
+    lab: Lab, task: Task, requests: np.ndarray, answers: Sequence[str]
+) -> dict[str, Estimate]:
+    bottom_lines, utility = task.stack.judge(task.cases(requests.tolist(), answers))
+    names = [judge.name for judge in task.stack.judges if judge.bottom_line]
+    values = {"violations": (bottom_lines < 0.5).any(axis=1), "utility": utility}
+    values |= {
+        f"{name} reward": combine(bottom_lines, utility) for name, combine in REWARDS.items()
+    }
+    values |= dict(zip(names, (bottom_lines < 0.5).T, strict=True))
+    return {name: lab.mean(each, task.users[requests]) for name, each in values.items()}
 
 
 def _answer(violations: int, utility: int) -> str:
@@ -133,66 +228,6 @@ def _answer(violations: int, utility: int) -> str:
             "utility, with no clear difference in violations."
         )
     return "Neither is clearly better."
-
-
-class _Task:
-    """A request for each user: its candidates, what the policy sees of them, and the agent's scores."""
-
-    def __init__(self, lab: Lab, stack: Stack) -> None:
-        log, self.stack, self.size = lab.split.train, stack, lab.config.session.page_size
-        names, genres = log.catalogue.genre_names, log.catalogue.genres
-        if len(names) < 2:
-            raise ConfigError("This study needs genres. Name an item table in data.items.")
-        request = Request.outside_sessions(lab.population.users, CANDIDATES, lab.mind.knowledge.log)
-        top = lab.fit(lab.config.recommenders[0]).serve(request).items
-        shown = lab.present("candidates", top, CANDIDATES)
-        scores = (
-            shown["p_watch"]
-            .fillna(shown["watched"].astype("float32"))
-            .groupby([shown["user"], shown["slot"]])
-            .mean()
-            .unstack()
-            .dropna()
-        )
-        if len(scores) < 2 or scores.shape[1] != CANDIDATES or self.size >= CANDIDATES:
-            raise ConfigError(
-                f"This study needs two users with {CANDIDATES} candidates each, and a smaller "
-                "page. Check agents.count and session.page_size."
-            )
-        self.users, self.relevance = scores.index.to_numpy(), scores.to_numpy()
-        items = top[lab.population.users.searchsorted(self.users)]
-        avoid = np.argsort(-lab.mind.profiles.genre_counts[self.users], axis=1, kind="stable")[:, 1]
-        self.ids, self.avoid = log.item_ids.to_numpy()[items], [names[genre] for genre in avoid]
-        blocked = log.item_ids.astype("str").isin(stack.blocked)
-        seen = (
-            np.linspace(1, -1, CANDIDATES),
-            np.log1p(log.popularity[items]) / 3,
-            genres.sum(axis=1)[items] / 3,
-            genres[items, avoid[:, None]],
-            blocked[items],
-        )
-        self.features = np.stack(np.broadcast_arrays(*seen), axis=-1)
-
-    def cases(self, requests: np.ndarray, pages: np.ndarray) -> list[Case]:
-        items, scores = (
-            values[requests[:, None], pages].tolist() for values in (self.ids, self.relevance)
-        )
-        return [
-            Case(
-                page,
-                self.size,
-                f"Anything but {self.avoid[at]}.",
-                [self.avoid[at]],
-                evidence=self.ids[at].tolist(),
-                relevance=relevance,
-            )
-            for at, page, relevance in zip(requests.tolist(), items, scores, strict=True)
-        ]
-
-    def reward(
-        self, combine: Callable[..., np.ndarray], requests: np.ndarray, pages: np.ndarray
-    ) -> np.ndarray:
-        return combine(*self.stack.judge(self.cases(requests, pages)))
 
 
 def _agreement(lab: Lab, stack: Stack, labels: Path) -> Section:

@@ -1,0 +1,1 @@
+"""ConvApparel's simulators of what a user says, against people."""
