@@ -14,6 +14,7 @@ from recsandbox.experiments.report import charts, explorer
 from tests.chat_server import ChatServer
 from tests.worlds import GENRES, forget_replies, split_of, world
 
+os.environ["HF_HUB_OFFLINE"] = "1"  # which is read when the hub's client is imported
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
@@ -21,7 +22,6 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     os.environ["RECSANDBOX_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-    os.environ["HF_HUB_OFFLINE"] = "1"
     for name in list(os.environ):
         if name.lower().endswith("_proxy") or name.startswith(
             ("OPENAI_", "AZURE_", "GOOGLE_", "GEMINI_", "ANTHROPIC_", "OLLAMA_", "LANGSMITH_")

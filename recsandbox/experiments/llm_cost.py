@@ -27,14 +27,18 @@ CASES = {"typical": 0.23, "nobody leaves": 0.0}
 def estimate(config: Config) -> pd.DataFrame:
     """Calls, tokens and cost in each case, if nothing is cached. No call is made."""
     resources = RunResources(config.varied({"execution.ray": None}))
-    grid = [cell for cell in sweep.cells(config) if cell.config.llm.model is not None]
+    grid = [
+        cell
+        for cell in sweep.cells(config)
+        if cell.config.llm.model is not None and not cell.config.llm.is_local
+    ]
     rows = []
     for case, leave_chance in CASES.items():
         with progress.stage(f"Dry run: {case}"):
             calls = [row for cell in grid for row in _dry_run(resources, cell, leave_chance)]
         if not calls:
             raise ConfigError(
-                "This config calls no model, so it costs nothing. Set agents.brain and llm.model."
+                "This config calls no chat model, so it costs nothing. Set agents.brain and llm.model."
             )
         # Cells with the same model and users share their personas, so the largest pays for all.
         totals = pd.DataFrame(calls).groupby("shared").max().sum(min_count=1).dropna()

@@ -24,8 +24,10 @@ PUBLIC_OPTIONS = (
     "service_tier",
 )
 """Text in any other option is kept secret."""
-LOCAL, ADAPTER = "local:", "model"
-"""What starts the name of a model that runs in this process, and where a run of `train` keeps its own."""
+LOCAL = "local:"
+"""What starts the name of a model that runs in this process."""
+ADAPTER, TRAINED_ON = "model", "data.json"
+"""The folder in which a run of `train` keeps its model, and the file there with the hash of its log."""
 
 
 def weights_stamp(model: object) -> list[tuple[str, int, int]]:

@@ -64,7 +64,7 @@ def interview(
     speaker = f"User {user}, after {session['recommender']}" + " (--recommender picks another)" * (
         recommender is None and result["sessions"]["recommender"].nunique() > 1
     )
-    if config.llm.model is None:
+    if config.llm.model is None or config.llm.is_local:
         return (
             f"{speaker}: {visits[-1]['interview']}\nThat is a template. To have your own question "
             "answered, name a model: --set llm.model=openai:gpt-4o-mini"

@@ -12,7 +12,7 @@ import torch
 
 from recsandbox.llm.cache import ReplyCache
 from recsandbox.llm.local import require_libraries
-from recsandbox.llm.settings import ADAPTER, LOCAL, weights_stamp
+from recsandbox.llm.settings import ADAPTER, LOCAL, TRAINED_ON, weights_stamp
 from recsandbox.support import progress
 from recsandbox.support.errors import LLMError, one_line
 from recsandbox.support.storage import digest, writable_cache_folder
@@ -47,6 +47,12 @@ class LocalModel:
         return json.loads((Path(self.name) / "adapter_config.json").read_bytes())[
             "base_model_name_or_path"
         ]
+
+    @property
+    def trained_on(self) -> str | None:
+        """The hash of the log that `train` tuned it on, if it did."""
+        file = Path(self.name) / TRAINED_ON
+        return json.loads(file.read_bytes()) if file.is_file() else None
 
     @property
     def label(self) -> str:

@@ -28,9 +28,13 @@ from recsandbox.support.errors import ConfigError
 
 REWARDS = {"gated": gated, "linear": linear}
 START, RULE = "before GRPO", "a filter"
-LESSONS_SHARE, MOST_LESSONS = 0.2, 60
+LESSONS_SHARE, MOST_LESSONS = 0.3, 200
 """The share of the time, and the most steps, in which the model is taught the form of an answer."""
 SAMPLES = 4
+ONE_SEED = "One model was trained under each reward. To cover the luck of training, raise gated-reward.seeds."
+TOO_SHORT = (
+    "Most answers were out of form when GRPO began. Raise train.minutes, or take a larger model."
+)
 TEXT = (
     "Each person rules out their second favourite genre, so that "
     "what is relevant is often not allowed. The model "
@@ -142,17 +146,13 @@ class GatedReward(Study):
                 ),
                 Point(
                     label="Learning",
-                    text=(
-                        f"On {len(unseen):,} requests that it never met, GRPO changes "
-                        f"{base.label}'s {learned.removeprefix('the ')}."
-                    ),
+                    text=f"On {len(unseen):,} new requests to {base.label}, GRPO changes {learned}.",
                 ),
             ],
             cautions=[
-                "One model was trained under each reward. To cover the "
-                "luck of training, raise gated-reward.seeds."
-            ]
-            * (self.seeds == 1),
+                *[ONE_SEED] * (self.seeds == 1),
+                *[TOO_SHORT] * (sheet[START, "format"].value > 0.5),
+            ],
             sections=[
                 Section(title="Rewards", text=[TEXT], tables=tables, charts=plots),
                 *sections,

@@ -1,7 +1,9 @@
 """Does tuning a language model on the log make it a better user?"""
 
+import json
 import shutil
 from functools import partial
+from pathlib import Path
 
 from recsandbox.agents.language.examples import examples
 from recsandbox.agents.language.prompts import UserPrompts
@@ -16,9 +18,10 @@ from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies.base import Study
 from recsandbox.experiments.studies.train.exam import Exam
 from recsandbox.llm.local.model import LocalModel
-from recsandbox.llm.settings import ADAPTER
+from recsandbox.llm.settings import ADAPTER, TRAINED_ON
 from recsandbox.memory import embeddings
 from recsandbox.support.errors import ConfigError
+from recsandbox.support.storage import write_text
 
 CAPTION = (
     "auc is against distractors drawn evenly, or on an impression "
@@ -62,6 +65,7 @@ class Train(Study):
         kept = shutil.copytree(
             folder, lab.simulator.folder.path.resolve() / ADAPTER, dirs_exist_ok=True
         )
+        write_text(Path(kept) / TRAINED_ON, json.dumps(lab.mind.knowledge.log.digest))
         with lab.stage("Measuring the tuned model"):
             found["after"] = exam.of_model(
                 UserModel(LocalModel(str(kept)), prompts), also_without_figures=True
