@@ -9,6 +9,7 @@ from recsandbox.data import summary
 from recsandbox.experiments.report import behaviour, explorer, llm_usage
 from recsandbox.experiments.results.findings import Findings, Point, Section
 from recsandbox.experiments.results.formatting import either
+from recsandbox.experiments.results.trial import Trial
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.recommenders.conformance import unlisted_note
 
@@ -56,13 +57,27 @@ def _local_model(lab: Lab) -> str:
 
     model = LocalModel(lab.config.llm.model)
     how = "not tuned, so its chances are not calibrated"
-    if model.is_tuned:
-        is_same = model.trained_on == lab.mind.knowledge.log.digest
-        how = (
-            "tuned on what these agents know"
-            if is_same
-            else "tuned on other data or another split, so it may have seen test"
-        )
+    if model.trained_on == lab.mind.knowledge.log.digest:
+        how = "tuned on what these agents know"
+    elif model.is_tuned:
+        how = "tuned on other data or another split, so it may have seen test"
+    return f"Choices and ratings are by {model.label}, {how}. Emotions and leaving are the fitted brain's."
+
+
+def _first_of_each_cell(lab: Lab) -> list[Trial]:
+    firsts: dict[str, Trial] = {}
+    for trial in lab.simulator.trials:
+        firsts.setdefault(trial.cell, trial)
+    return list(firsts.values())
+
+
+def _subtitle(lab: Lab) -> str:
+    trials, noun = _first_of_each_cell(lab), lab.split.train.catalogue.noun
+    crowds, days = (
+        [trial.population for trial in trials if trial.population],
+        [t.config.days for t in trials],
+    )
+    when = f"over {either(days)} days" if max(days) > 1 else "for one visit each"
     return (
         f"{either(f'{each.count:,}' for each in crowds)} agents with the "
         f"{either(trial.config.agents.brain_name for trial in trials)} brain, for "
