@@ -142,7 +142,9 @@ class Client:
 
     def _stored(self, key: str, question: Question) -> str | None:
         """A reply, "" for a failure that still stands, or None."""
-        reply = self.cache.get(key) or self.cache.get(self._key(question, self._format_1_key))
+        old = question.in_format_1 or question
+        keys = key, self._key(old), self._key(old, self._format_1_key)
+        reply = next(filter(None, map(self.cache.get, dict.fromkeys(keys))), None)
         return reply or self.cache.get(self._failure_key(key, question))
 
     def _failure_key(self, key: str, question: Question) -> str:

@@ -44,6 +44,8 @@ class Question:
     """How long the reply may be, in multiples of `llm.reply_tokens`."""
     logprobs: bool = False
     """Whether to ask how likely "yes" was at each yes-or-no in the reply."""
+    in_format_1: "Question | None" = None
+    """The same call as format version 1 worded it. A reply that was paid for then still answers it."""
 
     @property
     def text(self) -> str:

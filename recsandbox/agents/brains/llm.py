@@ -1,7 +1,8 @@
 """The brains that ask a chat model: `llm` for everything, `hybrid` for all but choices and ratings."""
 
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -119,7 +120,8 @@ class LLMBrain(Brain):
         slots = [
             self._slot(page, at, slot, did) for slot in np.flatnonzero(page.items[at] >= 0).tolist()
         ]
-        return self.prompter.question(
+        ask = partial(
+            self.prompter.question,
             self.template,
             page_reply(len(slots), self.template == "page", self._levels),
             asker=(self.mind.luck, who.agent[at], who.round[at]),
@@ -128,8 +130,12 @@ class LLMBrain(Brain):
             memories=self.prompter.memories(memory, who.row[at], strength, facts=3, feelings=2),
             page=page.number[at],
             tired=did.emotions[at, 2] > 0.35,
-            items=slots,
         )
+        if self.template != "page":
+            return ask(items=slots)
+        # Replies are now stored under another asker, so one with no similar ratings never stands for one with.
+        now, old = ask(items=slots), ask(items=[slot | {"similar": []} for slot in slots])
+        return replace(now, replicate=(*now.replicate, 0), in_format_1=old)
 
     def _slot(self, page: Page, at: int, slot: int, did: Reaction) -> dict[str, Any]:
         text = self.prompter.item(page.items[at, slot])
