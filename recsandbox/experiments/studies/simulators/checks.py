@@ -151,7 +151,7 @@ def findings(
             Point(
                 label="The gap",
                 text=(
-                    f"The likest is {best}. A discriminator tells it from people "
+                    f"The nearest is {best}. A discriminator tells it from people "
                     f"{sheet[best, ACCURACY].value:.0%} of the time, where 50% is a guess."
                 ),
             ),
