@@ -65,11 +65,16 @@ class Trial:
         """`impressions`, `pages` or `sessions` under all training seeds, with row numbers."""
         return pd.concat([each.frame(table) for each in self.replicates], ignore_index=True)
 
+    @property
+    def sampled_agents(self) -> np.ndarray:
+        """The ids of some thousands of agents, spread evenly over all."""
+        count = self.replicates[0].shards[-1].stop
+        return np.arange(0, count, ceil(count / SAMPLED_AGENTS))
+
     @cached_property
     def sample(self) -> pd.DataFrame:
         """What some thousands of agents examined on their first visit, over all users and seeds."""
-        count = self.replicates[0].shards[-1].stop
-        agents = np.arange(0, count, ceil(count / SAMPLED_AGENTS))
+        agents = self.sampled_agents
         shown = pd.concat(
             [each.frame("impressions", agents) for each in self.replicates], ignore_index=True
         )

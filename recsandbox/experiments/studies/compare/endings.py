@@ -1,7 +1,5 @@
 """Why the agents' sessions ended."""
 
-from math import ceil
-
 import numpy as np
 import pandas as pd
 
@@ -53,8 +51,7 @@ def table(contest: Contest) -> Table:
 
 
 def _shares(trial: Trial, is_assumed: bool) -> pd.Series:
-    stored = trial.replicates[0]
-    agents = np.arange(0, stored.shards[-1].stop, ceil(stored.shards[-1].stop / SAMPLED_AGENTS))
+    stored, agents = trial.replicates[0], trial.sampled_agents
     ended = stored.frame("sessions", agents).set_index(KEYS)["ended"]
     if is_assumed:
         last = stored.frame("pages", agents).drop_duplicates(KEYS, keep="last").set_index(KEYS)

@@ -203,9 +203,8 @@ def _real(contest: Contest, testimony: Testimony | None) -> dict[str, Scores]:
         return {
             metric: each.real for metric, each in contest.comparisons.items() if not each.offline
         }
-    found = {
-        name: testimony.without_model().scores(trial) for name, trial in contest.trials.items()
-    }
+    by_snips = testimony.without_model()
+    found = {name: by_snips.scores(trial) for name, trial in contest.trials.items()}
     return {
         m: {name: own[m] for name, own in found.items() if m in own} for m in contest.comparisons
     }
