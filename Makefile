@@ -22,7 +22,7 @@ bench: .venv/.installed $(PEERS)/ready
 # The peers need NumPy 1, and their own lists of requirements no longer resolve.
 $(PEERS)/ready:
 	$(PYTHON) -m venv $(PEERS)
-	$(PEERS)/bin/pip install -qq -r benchmarks/peers.txt
+	$(PEERS)/bin/pip install -qq -r benchmarks/speed/peers.txt
 	$(PEERS)/bin/pip install -qq --no-deps recbole==1.2.1 recsim==0.2.4 sardine-rec==1.0.8
 	@touch $@
 

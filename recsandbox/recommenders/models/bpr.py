@@ -1,6 +1,5 @@
 """BPR matrix factorisation, and LightGCN, which is the same with vectors smoothed over the graph."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -12,6 +11,7 @@ from torch.nn import functional
 
 from recsandbox.data import linalg
 from recsandbox.data.log import Log
+from recsandbox.recommenders.models.sparse_products import Dots, Pattern, Smooth
 from recsandbox.recommenders.models.trainer import (
     Objective,
     TorchModel,
@@ -64,7 +64,8 @@ class _Ranking(Objective):
     def use(self, log: Log) -> None:
         weights = user_weights(log)[log.user] * log.recency_weights(self.recency)
         self.weights = self.tensor(weights)
-        self.pairs = self.tensor(np.stack([log.user, log.item + self.users]), torch.long)
+        self.user = self.tensor(log.user, torch.int32)
+        self.item = self.tensor(log.item + self.users, torch.int32)
         # A vector's penalty grows with its use, but more slowly, so that evidence wins in the end.
         as_negative = len(log) / self.items
         uses = np.r_[
@@ -77,46 +78,25 @@ class _Ranking(Objective):
         if self.layers:
             half = linalg.degree_scaled(log.matrix, 0.5, 0.5)
             graph = sparse.bmat([[None, half], [half.T, None]], format="csr")
-            starts, columns, values = map(
-                torch.from_numpy, (graph.indptr, graph.indices, graph.data)
-            )
-            with warnings.catch_warnings(action="ignore"):  # torch calls CSR tensors beta
-                self.graph = torch.sparse_csr_tensor(
-                    starts, columns, values, graph.shape, device=self.vectors.device
-                )
+            self.graph = self.sparse(graph)
 
     def smoothed(self) -> torch.Tensor:
-        return _Smooth.apply(self.vectors, self.graph, self.layers) if self.layers else self.vectors
+        return Smooth.apply(*self.graph, self.vectors, self.layers) if self.layers else self.vectors
 
     def losses(self) -> Iterator[torch.Tensor]:
-        device = self.vectors.device
-        for rows in torch.randperm(len(self.weights), device=device).chunk(self.batches):
-            vectors, (users, chosen) = self.smoothed(), self.pairs[:, rows]
-            others = torch.randint(self.users, len(vectors), rows.shape, device=device)
-            margin = vectors.index_select(0, others) - vectors.index_select(0, chosen)
-            errors = functional.softplus((vectors.index_select(0, users) * margin).sum(dim=1))
-            yield (errors * self.weights[rows]).mean() + self.vectors.square().sum(
-                dim=1
-            ) @ self.penalty
+        # Drawn on the CPU, so that a seed gives the same batches on any device.
+        for rows in torch.randperm(len(self.weights), dtype=torch.int32).chunk(self.batches):
+            others = torch.randint(self.users, len(self.vectors), rows.shape, dtype=torch.int32)
+            rows, order = rows.to(self.vectors.device).sort()  # and so by user
+            users, chosen, weights = (
+                each.index_select(0, rows) for each in (self.user, self.item, self.weights)
+            )
+            items = torch.stack([others.to(rows.device).index_select(0, order), chosen], dim=1)
+            starts, columns = Pattern.of(users, items.ravel(), len(self.vectors))
+            scores = Dots.apply(Pattern(2 * starts, columns), self.smoothed())
+            errors = functional.softplus(scores[::2] - scores[1::2])
+            yield (errors * weights).mean() + self.vectors.square().sum(dim=1) @ self.penalty
 
     def factors(self) -> tuple[torch.Tensor, torch.Tensor]:
         vectors = self.smoothed().detach()
         return vectors[: self.users], vectors[self.users :]
-
-
-class _Smooth(torch.autograd.Function):
-    """The mean of the layers. The graph is symmetric, so this is its own backward pass."""
-
-    @staticmethod
-    def forward(
-        context: Any, vectors: torch.Tensor, graph: torch.Tensor, layers: int
-    ) -> torch.Tensor:
-        context.graph, context.layers = graph, layers
-        total = vectors
-        for _ in range(layers):
-            total = vectors + graph @ total
-        return total / (layers + 1)
-
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None, None]:
-        return _Smooth.apply(gradients[0], context.graph, context.layers), None, None

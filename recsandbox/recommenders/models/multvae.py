@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from recsandbox.data import linalg
 from recsandbox.data.log import Log
+from recsandbox.recommenders.models.sparse_products import Pattern, Product
 from recsandbox.recommenders.models.trainer import (
     Objective,
     TorchModel,
@@ -54,35 +55,25 @@ class _Autoencoder(Objective):
         self.activity = self.tensor(log.activity)
         self.weights = self.tensor(user_weights(log))
 
-    def _encode(
-        self, items: torch.Tensor, starts: torch.Tensor, values: torch.Tensor
-    ) -> list[torch.Tensor]:
-        code = functional.embedding_bag(
-            items, self.encoder, starts, mode="sum", per_sample_weights=values
-        )
+    def _encode(self, histories: Pattern, values: torch.Tensor) -> list[torch.Tensor]:
+        code = Product.apply(histories, values, self.encoder)
         return list((code + self.encoder_bias).chunk(2, dim=1))
-
-    def _bags(self, users: np.ndarray | slice) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        rows = self.histories[users]
-        items, starts = (self.tensor(part, torch.long) for part in (rows.indices, rows.indptr[:-1]))
-        return items, starts, self.tensor(rows.data)
 
     def losses(self) -> Iterator[torch.Tensor]:
         everyone = len(self.weights)
         for users in torch.randperm(everyone).chunk(max(4, everyone // USERS_A_BATCH)):
-            items, starts, values = self._bags(users.numpy())
-            mean, log_variance = self._encode(
-                items, starts, functional.dropout(values, self.dropout)
-            )
+            histories, values = self.sparse(self.histories[users.numpy()])
+            mean, log_variance = self._encode(histories, functional.dropout(values, self.dropout))
             code = mean + torch.randn_like(mean) * (log_variance / 2).exp()
             divergence = (mean**2 + log_variance.exp() - 1 - log_variance).sum(dim=1) / 2
             activity, weights = self.activity[users], self.weights[users]
             owner = torch.repeat_interleave(activity.long())
-            likelihood = functional.log_softmax(self.decoder(code), dim=1)[owner, items]
+            chances = functional.log_softmax(self.decoder(code), dim=1)
+            likelihood = chances.take(owner * chances.shape[1] + histories.columns)
             prior = self.beta * (divergence * activity) @ weights / self.activity.mean()
             yield (prior - likelihood @ (values * (weights * activity.sqrt())[owner])) / len(users)
 
     def factors(self) -> tuple[torch.Tensor, torch.Tensor]:
-        mean, _ = self._encode(*self._bags(slice(None)))
+        mean, _ = self._encode(*self.sparse(self.histories))
         items = torch.hstack([self.decoder.weight, self.decoder.bias[:, None]])
         return functional.pad(mean, (0, 1), value=1), items

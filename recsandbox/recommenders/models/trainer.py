@@ -8,12 +8,14 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 from torch.optim.swa_utils import AveragedModel
 
 from recsandbox.data.log import Log
 from recsandbox.recommenders.models.base import FactorModel, FactorOptions
 from recsandbox.recommenders.models.early_stopping import Holdout
+from recsandbox.recommenders.models.sparse_products import Pattern
 from recsandbox.support import progress
 from recsandbox.support.torch_utils import repeatable
 
@@ -66,6 +68,11 @@ class Objective(torch.nn.Module):
     def tensor(self, array: np.ndarray, dtype: torch.dtype = torch.float32) -> torch.Tensor:
         """An array as a tensor on the model's device."""
         return torch.tensor(array, dtype=dtype, device=next(self.parameters()).device)
+
+    def sparse(self, matrix: sparse.csr_matrix) -> tuple[Pattern, torch.Tensor]:
+        """A sparse matrix's pattern and values, on the model's device."""
+        pattern = Pattern(*(self.tensor(part, torch.int32) for part in (matrix.indptr, matrix.indices)))
+        return pattern, self.tensor(matrix.data)
 
 
 def user_weights(log: Log) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Times RecSim, SARDINE and RecBole. speed.py runs this in their own environment, and reads its last line."""
+"""Times RecSim, SARDINE and RecBole. It runs in their own environment, and prints its figures last."""
 
 import json
 import sys

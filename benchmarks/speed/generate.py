@@ -45,6 +45,26 @@ def long_tailed(rows, users, items, seed=0):
     return log.sample(min(rows, len(log)), random_state=seed), catalogue
 
 
+def impressions(rows, users, items, seed=0):
+    """`rows` impressions in sessions of ten, with positions and propensities, and an item table."""
+    rng, (_, catalogue) = np.random.default_rng(seed), long_tailed(1, 1, items)
+    activity, appeal = rng.lognormal(0, 1, users), 1 / (np.arange(items) + 100)
+    visitor = rng.choice(users, rows // 10, p=activity / activity.sum())
+    session, position = np.divmod(np.arange(rows), 10)
+    user, item = visitor[session], rng.choice(items, rows, p=appeal / appeal.sum())
+    odds = rng.normal(-2, 0.5, items)[item] + (user % GENRES == item % GENRES) - position / 10
+    log = {
+        "user_id": user,
+        "item_id": item,
+        "timestamp": 10**9 + rng.integers(10**7, size=len(visitor))[session] + 20 * position,
+        "session_id": session,
+        "position": position,
+        "propensity": appeal[item] / appeal.sum(),
+        "clicked": rng.logistic(size=rows) < odds,
+    }
+    return pd.DataFrame(log), catalogue
+
+
 def like(split, users, seed=0):
     """A log of `users` distinct users on a real catalogue: each keeps a random part of a real history."""
     rng, real = np.random.default_rng(seed), split.train + split.held_out
@@ -57,5 +77,10 @@ def like(split, users, seed=0):
 
 
 if __name__ == "__main__":
-    for name, table in zip(("ratings", "items"), long_tailed(10**7, 100_000, 50_000), strict=True):
-        table.to_csv(f"{sys.argv[1]}/{name}.csv", index=False)
+    folder, kind, *sizes = sys.argv[1:]
+    log, catalogue = (long_tailed if kind == "ratings" else impressions)(*map(int, sizes))
+    catalogue.to_csv(f"{folder}/items.csv", index=False)
+    if kind == "ratings":
+        log.to_csv(f"{folder}/ratings.csv", index=False)
+    else:
+        log.to_parquet(f"{folder}/impressions.parquet", index=False)
