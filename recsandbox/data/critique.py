@@ -1,8 +1,10 @@
 """What a person says is wrong with a list. Agents make critiques, and recommenders take them."""
 
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from recsandbox.data.catalogue import Catalogue
 
@@ -36,27 +38,26 @@ class Critique(NamedTuple):
 def contrast(catalogue: Catalogue, wanted: np.ndarray, shown: np.ndarray) -> list[Critique]:
     """A critique for each row, of the attributes in which `shown` differs most from `wanted`."""
     attributes = np.c_[catalogue.genres, np.nan_to_num(catalogue.years), ~np.isnan(catalogue.years)]
-    sides = []
-    for items in (wanted, shown):
-        totals = (attributes[items] * (items >= 0)[..., None]).sum(axis=1)
-        years = np.divide(
-            totals[:, -2], totals[:, -1], out=np.full(len(items), np.nan), where=totals[:, -1] > 0
-        )
-        sides.append(
-            np.c_[totals[:, :-2] / np.maximum((items >= 0).sum(axis=1), 1)[:, None], years]
-        )
-    names, critiques = catalogue.genre_names, []
-    for *genres, years in (sides[0] - sides[1]).tolist():
-        most, least = max(genres, default=0), min(genres, default=0)
-        critiques.append(
-            Critique(
-                more=names[genres.index(most)] if most >= NOTICEABLE_SHARE else None,
-                less=names[genres.index(least)] if least <= -NOTICEABLE_SHARE else None,
-                era="newer"
-                if years > NOTICEABLE_YEARS
-                else "older"
-                if years < -NOTICEABLE_YEARS
-                else None,
-            )
-        )
-    return critiques
+    gaps = _means(attributes, wanted) - _means(attributes, shown)
+    # The added column of zeros stands for no genre.
+    genres, years = np.c_[gaps[:, :-1], np.zeros(len(gaps))], gaps[:, -1]
+    genres[np.abs(genres) < NOTICEABLE_SHARE] = 0
+    more = np.where(genres.max(axis=1) > 0, genres.argmax(axis=1), -1)
+    less = np.where(genres.min(axis=1) < 0, genres.argmin(axis=1), -1)
+    era = (years > NOTICEABLE_YEARS) + 2 * (years < -NOTICEABLE_YEARS)
+    names, eras = (*catalogue.genre_names, None), (None, "newer", "older")
+    critique = cache(lambda more, less, era: Critique(names[more], names[less], eras[era]))  # type: ignore[arg-type]
+    return list(map(critique, more.tolist(), less.tolist(), era.tolist()))
+
+
+def _means(attributes: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Each row of items' share of each genre, and their mean year or NaN."""
+    listed = items >= 0
+    counts = listed.sum(axis=1)
+    rows = sparse.csr_matrix(
+        (np.ones(counts.sum()), items[listed], np.r_[0, counts.cumsum()]),
+        (len(items), len(attributes)),
+    )
+    totals = rows @ attributes
+    with np.errstate(invalid="ignore"):
+        return np.c_[totals[:, :-2] / np.maximum(counts, 1)[:, None], totals[:, -2] / totals[:, -1]]

@@ -10,7 +10,7 @@ from recsandbox.data import linalg
 from recsandbox.data.history import RECENT, History
 from recsandbox.support.jit import kernel
 
-ENOUGH_ROWS = 1_500_000
+ENOUGH_ROWS, SAMPLED_ROWS = 1_500_000, 20_000
 _AGES = 1 + np.arange(RECENT, dtype=np.float32)
 WEIGHTS = np.stack([_AGES**-1.5 * (_AGES <= 3), _AGES**-0.4])
 """How much each of the latest items counts, in a short view of a history and in a long one."""
@@ -38,6 +38,15 @@ class Transitions(NamedTuple):
             for weights, penalty in zip(WEIGHTS, PENALTIES, strict=True)
         ]
         return cls(inputs, np.stack(outputs))
+
+    def reduced(self, view: int, rank: int, history: History) -> np.ndarray:
+        """A view's inputs and outputs, stacked, at the lower `rank` that best keeps its predictions."""
+        rows = np.arange(0, len(history), max(len(history) // SAMPLED_ROWS, 1))
+        contexts = summed(self.inputs, history.before(history.user[rows], rows), WEIGHTS[view])
+        basis, mixing = dense.qr(self.outputs[view], mode="economic")
+        predicted = contexts @ mixing.T
+        axes = dense.eigh(predicted.T @ predicted)[1][:, ::-1][:, :rank]
+        return np.stack([self.inputs @ (mixing.T @ axes), basis @ axes])
 
 
 @kernel

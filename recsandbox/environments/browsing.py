@@ -35,6 +35,10 @@ class Browsing:
             if hook:
                 hook(self)
 
+    def rank_again(self, rows: np.ndarray) -> None:
+        """Drop what was ranked ahead for these agents, because the policy has learned more of them."""
+        self._is_ranked[rows] = False
+
     def _serve(self, rows: np.ndarray) -> None:
         can = self.policy.capabilities
         slate = (
@@ -51,7 +55,7 @@ class Browsing:
             self.history["impressions"].append(shown)
             self.history["pages"].append(recorder.pages(page, reaction, slate.words))
             if can.follows:
-                self._is_ranked[rows[filled]] = ~reaction.watched.any(axis=1)
+                self.rank_again(rows[filled][reaction.watched.any(axis=1)])
             tell(self.policy, shown)
 
     def _from_ranking(self, rows: np.ndarray) -> Slate:
@@ -79,7 +83,7 @@ class Browsing:
         resting = sessions.rests.on(rows, sessions.day[rows])
         request = Request(
             sessions.users[rows], sessions.agent_ids[rows], np.hstack([resting, shown]), k,
-            sessions.consumed, False, self.available,
+            sessions.brain.mind.knowledge.consumed, False, self.available,
             sessions.progress(rows) if self.policy.capabilities.follows else None,
         )  # fmt: skip
         slate = self.policy.serve(request)

@@ -32,5 +32,6 @@ def _critique(browsing: Browsing, rows: np.ndarray) -> None:
     critiques = [critique for critique in said if critique is not None]
     sessions.ended[rows[~spoke]] = FAILED
     browsing.policy.add_critiques(sessions.agent_ids[rows[spoke]], critiques)
+    browsing.rank_again(rows)
     speakers = sessions.visitors(rows[spoke])
     browsing.history["critiques"].append(recorder.critiques(speakers, pages[spoke], critiques))

@@ -42,12 +42,13 @@ class Simulation(mesa.Model):
         self.job, self.platform, self.shards, self.checkpoints = job, platform, shards, checkpoints
         self.day, self.log = 0, platform.known.train
         self._each, self._schedules = each, dict[range, Schedule]()
-        days = range(1, job.days + 1)
-        unfinished = next(
-            (d for d in days if not all(checkpoints.holds(d, s) for s in shards)), job.days
-        )
-        self._first_training = max((day for day in job.retrainings if day <= unfinished), default=1)
+
+    @cached_property
+    def _first_training(self) -> int:
         """A resume needs no policy from before this day."""
+        days, holds = range(1, self.job.days + 1), self.checkpoints.holds
+        unfinished = next((d for d in days if not all(holds(d, s) for s in self.shards)), days[-1])
+        return max((day for day in self.job.retrainings if day <= unfinished), default=1)
 
     def available(self) -> np.ndarray:
         """Whether each row of `log.items` may be shown today."""

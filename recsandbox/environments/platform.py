@@ -39,7 +39,8 @@ class Platform:
     known: Knowledge
     refit: Callable[[Log], Policy] | None = None
     keep: Keep | None = None
-    _feedback: dict[tuple[int, int], pd.DataFrame] = field(default_factory=dict)
+    feedback: dict[tuple[int, int], pd.DataFrame] = field(default_factory=dict)
+    """What has been logged, by day and by the first agent of its shard."""
 
     def record(self, day: int, shard: range, impressions: pa.Table, population: Population) -> None:
         """Log a shard's impressions. Only a user's first agent counts, so that clones add no data."""
@@ -48,17 +49,15 @@ class Platform:
             rows = rows[population.is_first(rows["agent_id"].to_numpy())]
             rows["watched"] = self.keep(rows) if self.keep else rows["watched"]
             has_skips = len(self.known.impressions) > 0
-            self._feedback[day, shard.start] = rows[
-                rows["watched"] | (rows["examined"] & has_skips)
-            ]
+            self.feedback[day, shard.start] = rows[rows["watched"] | (rows["examined"] & has_skips)]
 
     @property
     def log(self) -> Log:
         """Train, and all that has been logged since."""
         known, train = self.known, self.known.train
-        if not self._feedback:
+        if not self.feedback:
             return train
-        rows = pd.concat([self._feedback[key] for key in sorted(self._feedback)], ignore_index=True)
+        rows = pd.concat([self.feedback[key] for key in sorted(self.feedback)], ignore_index=True)
         table = rows[["watched"]]
         if train.has_times:
             in_order = rows["day"] + (rows["page"] * 128 + rows["slot"]) / _SLOTS

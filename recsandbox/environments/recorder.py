@@ -64,8 +64,10 @@ def pages(page: Page, reaction: Reaction, answers: np.ndarray | None) -> Columns
 
 def critiques(visitors: AgentBatch, after_page: np.ndarray, said: Sequence[Critique]) -> Columns:
     """One row for each critique."""
+    distinct: dict[Critique, int] = {}
+    rows = np.array([distinct.setdefault(critique, len(distinct)) for critique in said], int)
     words = {
-        name: np.array([getattr(c, name) for c in said], object)
+        name: np.array([getattr(critique, name) for critique in distinct], object)[rows]
         for name in ("more", "less", "era", "sentence")
     }
     return whose(visitors) | {"page": after_page} | words

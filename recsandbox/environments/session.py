@@ -33,7 +33,6 @@ class Sessions:
     ) -> None:
         self.brain, self.settings, self.display, self.timeline = brain, settings, display, timeline
         known, self.days = brain.mind.knowledge, timeline.days if timeline else settings.rounds
-        self.consumed = known.consumed
         count, slots = len(agents), settings.page_size * settings.max_pages
         self.rows = np.arange(count)
         self.agent_ids, self.users = agents.astype(np.int64), users.astype(np.int32)

@@ -22,7 +22,9 @@ from recsandbox.experiments.studies import Study, findings_of, study_of
 from recsandbox.experiments.studies.sweep import Sweep, cells
 from recsandbox.llm.settings import weights_stamp
 from recsandbox.support import fingerprints, plugins, progress
-from recsandbox.support.errors import ConfigError, RecsandboxError
+from recsandbox.support.errors import ConfigError, RecsandboxError, one_line
+from recsandbox.support.places import Place
+from recsandbox.support.secrets import scrubbed
 from recsandbox.support.storage import code_digest, digest
 
 Preface = Callable[[Mapping[str, pd.DataFrame]], Section]
@@ -59,7 +61,7 @@ def execute(
     data = list(dict.fromkeys(resources.split(each).digest for each in configs))
     data_hash = data[0] if len(data) == 1 else digest(data)
     identity = identity_of(config) | {"data": data_hash} | _inputs(config, study)
-    folder = RunFolder(Path(out or f"runs/{name}-{digest(identity)[:8]}"))
+    folder = RunFolder(Path(out or f"runs/{name}-{digest(identity)[:8]}"), _store(config))
     with folder.claim(identity, code, reuse):
         folder.own_code = own_code + folder.attempt * runs_on_users_code
         if folder.finished:
@@ -70,6 +72,20 @@ def execute(
             _conduct(study, Lab(config, Simulator(resources, folder)), preface)
         study.amend(config, folder)
     return Result(folder.path)
+
+
+def _store(config: Config) -> Place | None:
+    if not (given := config.execution.store):
+        return None
+    try:
+        store = Place.of(given.reveal())
+        store.create()
+    except (OSError, ValueError) as error:
+        raise ConfigError(
+            f"execution.store cannot be written ({scrubbed(one_line(error))}). Name an absolute path, or a URI "
+            "such as s3://bucket/folder."
+        ) from None
+    return store
 
 
 def _inputs(config: Config, study: Study) -> dict[str, str]:

@@ -18,7 +18,7 @@ from recsandbox.recommenders.adapters.native import RequestPolicy
 from recsandbox.recommenders.adapters.scores import ScoringPolicy
 from recsandbox.recommenders.policy import Policy
 from recsandbox.recommenders.validation import calling, recommender_error
-from recsandbox.recommenders.wrappers.critiquing import CritiqueReranker
+from recsandbox.recommenders.wrappers.critiquing import Listen
 from recsandbox.recommenders.wrappers.epsilon_greedy import Explore
 from recsandbox.recommenders.wrappers.reranking import Diversify
 from recsandbox.support import fingerprints, plugins
@@ -228,6 +228,12 @@ class RecommenderSpec(Settings):
             and "llm" not in inspect.signature(self.target).parameters
         )
 
+    def trains_slowly(self, log: Log, seed: int, replicate: int) -> bool:
+        """Whether it is a built-in that would keep one core busy for seconds."""
+        if self.is_users_code or not hasattr(self.target, "trains_slowly"):
+            return False
+        return self.build(seed, replicate).trains_slowly(log)
+
     def trained(
         self, log: Log, seed: int, replicate: int = 0, llm: Callable[[], Any] | None = None
     ) -> Any:
@@ -250,14 +256,9 @@ class RecommenderSpec(Settings):
                 "was trained under other data or another seed. Run it with its environment's.",
             )
         adapter = next(kind for verb, kind in ADAPTERS.items() if hasattr(model, verb))
-        policy = adapter(self.name, model, log)
+        policy: Policy = adapter(self.name, model, log)
         if self.listen is not None and not policy.capabilities.listens:
-            if policy.capabilities.learns:
-                what = (
-                    "learns from each page, so `listen` cannot wrap it. Give it a respond method."
-                )
-                raise recommender_error(self.name, what)
-            policy = ConversationalPolicy(self.name, CritiqueReranker(policy, self.listen), log)
+            policy = Listen(policy, self.listen)
         return self.wrapped(policy, seed)
 
     def fit(

@@ -14,6 +14,10 @@ from typing import Any
 from recsandbox.support.errors import ConfigError, one_line, suggest
 from recsandbox.support.storage import digest
 
+_INSTALLED = (
+    *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")),
+    f"{Path(__file__).parents[1]}/",
+)
 user_modules: dict[str, types.ModuleType] = {}
 """The files that were loaded as plug-ins, and the user's own modules that they imported."""
 _sources: dict[str, bytes] = {}
@@ -76,9 +80,7 @@ def describe_user_error(error: BaseException) -> str:
 
 def is_users(file: str) -> bool:
     """Whether a file is the user's own: neither ours nor an installed library's."""
-    libraries = [sysconfig.get_path(key) for key in ("stdlib", "purelib", "platlib")]
-    ours = str(Path(__file__).parents[1]) + "/"
-    return Path(file).is_absolute() and not file.startswith((*libraries, ours))
+    return not file.startswith(_INSTALLED) and Path(file).is_absolute()
 
 
 def own_file(module: types.ModuleType) -> str | None:

@@ -102,9 +102,14 @@ def unpacked(name: str, kind: Any, arrays: Arrays) -> Any:
     return kind(*(unpacked(f"{name}.{field}", inner, arrays) for field, inner in fields))
 
 
+def arrays_file(key: str) -> Path:
+    """Where the cache keeps the arrays of this key."""
+    return cache_folder() / "models" / f"{key}.npz"
+
+
 def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
     """The arrays stored under `key`, computed and stored first if they are absent or damaged."""
-    path = cache_folder() / "models" / f"{key}.npz"
+    path = arrays_file(key)
     damaged = (OSError, EOFError, ValueError, zipfile.BadZipFile)
     with suppress(*damaged), path.open("rb") as file, np.load(file) as stored:
         return dict(stored)

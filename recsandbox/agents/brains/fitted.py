@@ -1,16 +1,17 @@
 """The default brain: a taste or response model learned from the log, with moods drawn from memory."""
 
+from functools import cached_property
+
 import numpy as np
 
 from recsandbox.agents.actions import MOST_PAGES, AgentBatch, Page, Reaction
 from recsandbox.agents.behaviour import affect, choice, examination, leaving
+from recsandbox.agents.behaviour.favourites import Favourites
 from recsandbox.agents.brains.base import AgentContext, Brain
-from recsandbox.data.critique import WANTED
 from recsandbox.memory.records import Recent
 from recsandbox.memory.store import Memory
 from recsandbox.support import draws
 
-HEARD_OF = 300
 _SPELL = np.int64(2**53)
 _ALL = np.zeros(0, np.int64)
 
@@ -121,11 +122,15 @@ class FittedBrain(Brain):
 
     def wanted(self, visitors: AgentBatch, memory: Memory) -> np.ndarray:
         """Each agent's likeliest popular items, without those that it remembers being shown."""
-        known, users = self.mind.knowledge, visitors.user
-        famous = np.argsort(-known.log.popularity, kind="stable")[:HEARD_OF].astype(np.int32)
-        items = np.tile(famous, (len(users), 1))
-        odds = self._predict(visitors, items, memory)[0].reshape(items.shape)
-        odds[known.consumed.find(users[:, None], items) >= 0] = -np.inf
-        odds[(items[:, :, None] == memory.items(visitors.row)[:, None]).any(axis=2)] = -np.inf
-        best = np.argsort(-odds, axis=1, kind="stable")[:, :WANTED]
-        return np.take_along_axis(np.where(odds > -np.inf, items, -1), best, axis=1)
+        return self._favourites.of(
+            visitors.user,
+            lambda items: self._predict(visitors, items, memory)[0],
+            memory.items(visitors.row),
+        )
+
+    @cached_property
+    def _favourites(self) -> Favourites:
+        taste = self.mind.responses or self.mind.taste
+        return Favourites.fit(
+            self.mind.knowledge, lambda *pairs: taste.predict(*pairs)[0], self.mind.seed
+        )

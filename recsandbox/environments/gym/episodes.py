@@ -67,7 +67,11 @@ class Episodes:
                 -1, self.log.shape[1]
             )
         return Situation(
-            sessions.users[rows], sessions.progress(rows), exclude, sessions.consumed, available
+            sessions.users[rows],
+            sessions.progress(rows),
+            exclude,
+            sessions.brain.mind.knowledge.consumed,
+            available,
         )
 
     def act(self, rows: np.ndarray, now: Situation, actions: Any) -> np.ndarray:

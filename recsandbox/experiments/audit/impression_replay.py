@@ -8,13 +8,15 @@ from recsandbox.agents.brains import brain_class
 from recsandbox.agents.population import Population
 from recsandbox.agents.response.model import ResponseModel
 from recsandbox.data.split import Split
+from recsandbox.environments.checkpoint import InMemory
 from recsandbox.environments.job import Job
+from recsandbox.environments.model import Simulation
+from recsandbox.environments.platform import Platform
 from recsandbox.environments.settings import SessionSettings
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.evaluation import sampling
 from recsandbox.experiments.results.schema import empty_shard
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.simulation.shards import simulate_alone
 from recsandbox.recommenders.adapters.precomputed import PrecomputedLists
 from recsandbox.support import draws
 
@@ -42,10 +44,9 @@ def replayed(lab: Lab) -> pd.DataFrame:
             PrecomputedLists("test", split.train, users, lists),
         )
         job = Job(agents, lab.resources.brain(lab.config), session)
-        parts = [
-            simulate_alone(job, policy, shard)[0]["impressions"]
-            for shard in agents.shards(lab.config.execution.batch_size)
-        ]
+        stored, shards = InMemory(), agents.shards(lab.config.execution.batch_size)
+        Simulation(job, Platform(policy, job.brain.mind.knowledge), shards, stored).step()
+        parts = [tables["impressions"] for tables in stored.values()]
         shown = pd.concat(
             [part.to_pandas() for part in parts if len(part)] or [shown], ignore_index=True
         )

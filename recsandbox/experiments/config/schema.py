@@ -35,9 +35,12 @@ class ExecutionSettings(Settings):
     batch_size: Annotated[int, Field(ge=1, le=10_000_000)] = 4096
     """Agents in a shard: the unit of memory use and of resuming."""
     threads: PositiveInt | None = None
-    """Shards that run at once on this machine. By default one for each core, up to 8."""
+    """How many of this machine's cores browse, and train the torch models, at once. By default all, up to 8."""
     ray: Annotated[Url, BeforeValidator(Url.of)] | None = None
     """Train and browse on Ray: `local`, `auto`, or a cluster's address."""
+    store: Annotated[Url, BeforeValidator(Url.of)] | None = None
+    """Where shards are kept until the run is finished: an absolute path or a URI, such as
+    `s3://bucket/folder`, that every node can reach. Ray's workers then write their own."""
     reuse: bool = False
     """Take a finished result from your own code as it is, unless we see that the code or its files
     have changed. By default it is run again. `--reuse` sets this."""

@@ -15,7 +15,8 @@ from filelock import FileLock, Timeout
 
 from recsandbox.support import progress
 from recsandbox.support.errors import RecsandboxError
-from recsandbox.support.storage import SCRATCH_FILES, write_text
+from recsandbox.support.places import Place
+from recsandbox.support.storage import SCRATCH_FILES, digest, write_text
 
 FORMAT_VERSION = 1
 LIBRARIES = "recsandbox mesa numpy pandas numba torch implicit faiss-cpu scikit-learn langchain"
@@ -42,10 +43,10 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 class RunFolder:
-    """The folder at `path`, which one run holds while it writes there."""
+    """The folder at `path`, which one run holds while it writes there. Its shards may be in a `store`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.parts = path, path / ".parts"
+    def __init__(self, path: Path, store: Place | None = None) -> None:
+        self.path, self.parts, self._store = path, path / ".parts", store
         self.ledger = path / ".ledger.sqlite"
         self.own_code = ""
         """A fingerprint of the user's brain and study, on which every stored shard depends."""
@@ -104,6 +105,16 @@ class RunFolder:
             self.note(files=self._sizes() | self.manifest["files"])
 
     @property
+    def shards(self) -> Place:
+        """Where the run's shards are kept until it is finished."""
+        if not self._store:
+            return Place.of(self.parts)
+        return (
+            self._store
+            / f"recsandbox-{digest(self.manifest['identity'], str(self.path.resolve()))}"
+        )
+
+    @property
     def finished(self) -> bool:
         """Whether it holds a whole result."""
         return self.manifest.get("status") == FINISHED
@@ -121,13 +132,16 @@ class RunFolder:
     def finish(self) -> None:
         """Mark the run as finished, and delete its shards."""
         self.note(status=FINISHED, files=self._sizes())
+        if self._store:
+            self.shards.remove()
         shutil.rmtree(self.parts, ignore_errors=True)
         for leftover in self.path.glob(SCRATCH_FILES):
             leftover.unlink()
 
     def release_if_unused(self) -> None:
         """Give up the folder if nothing is stored, so that a mended config may use it."""
-        if not any(self.parts.glob("*/*")) and len(list(self.path.glob("[!.]*"))) == 1:
+        is_stored = any(self.parts.glob("*/*")) or (self._store and self.shards.exists())
+        if not is_stored and len(list(self.path.glob("[!.]*"))) == 1:
             shutil.rmtree(self.parts, ignore_errors=True)
             (self.path / "manifest.json").unlink()
 

@@ -1,6 +1,7 @@
 """Writing a run's tables: in the user's own ids, whole or not at all."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,12 @@ from recsandbox.support.storage import replacing
 
 def publish_trials(trials: Sequence[Trial], folder: Path) -> None:
     """Write the trials' Parquet tables into `folder`."""
-    for name in schema.PARQUET:
-        _publish(name, trials, folder / f"{name}.parquet")
+    with ThreadPoolExecutor() as pool:
+        largest, *others = schema.PARQUET
+        tasks = [pool.submit(_publish, name, trials, folder) for name in others]
+        _publish(largest, trials, folder)  # here, where Ctrl-C reaches it
+        for task in tasks:
+            task.result()
     if trials:
         items = pd.concat(map(items_table, {trial.split: trial for trial in trials}.values()))
         mixed = dict.fromkeys(
@@ -78,7 +83,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         table.assign(**safe).to_csv(scratch, index=False, float_format="%.10g")
 
 
-def _publish(name: str, trials: Sequence[Trial], path: Path) -> None:
+def _publish(name: str, trials: Sequence[Trial], folder: Path) -> None:
     """Stream the shards into one file, so that memory does not grow with the run."""
     parts = [(t, seed, r) for t in trials for seed, r in enumerate(t.replicates, start=1)]
     stored = {column for _, _, replicate in parts for column in replicate.columns(name)}
@@ -93,7 +98,7 @@ def _publish(name: str, trials: Sequence[Trial], path: Path) -> None:
     # Without Arrow's own schema in the file, readers get the labels back as plain text.
     options = {"use_dictionary": labels, "store_schema": False, "write_statistics": False}
     with (
-        replacing(path) as scratch,
+        replacing(folder / f"{name}.parquet") as scratch,
         parquet.ParquetWriter(scratch, pa.schema(kinds), **options) as file,
     ):
         for trial, seed, replicate in parts:

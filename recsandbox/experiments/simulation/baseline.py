@@ -38,7 +38,7 @@ def anchored(
         simulator.folder.own_code,
         code_digest("."),
     )
-    folder = simulator.folder.parts / key
+    folder = simulator.folder.shards / key
     if not (stored := stored_in(folder, agents, config, config.days)):
         timeline = TimelineSettings(days=config.days, retrain_every=0)
         unmoved = replace(fitted, effects=0 * fitted.effects)

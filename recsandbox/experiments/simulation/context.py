@@ -154,8 +154,8 @@ class Lab:
         return policy
 
     def train_ahead(self) -> None:
-        """On a cluster, start training every recommender that has no stored shards."""
-        for spec in self.config.recommenders if self.config.execution.ray else ():
+        """Start training, on other cores or a cluster, each recommender that has no stored shards."""
+        for spec in self.config.recommenders:
             for seed in range(self.seeds(spec)):
                 if not self.simulator.shards_folder(
                     self._new(spec.name), self._code(spec), seed

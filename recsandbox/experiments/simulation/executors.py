@@ -1,12 +1,12 @@
-"""Where shards and training run: in this process, on its threads, or on Ray."""
+"""Where shards and training run: on this machine's threads and processes, or on Ray."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import cached_property, partial
 from typing import Any
 
+import loky
 from threadpoolctl import ThreadpoolController
 
 from recsandbox.data.log import Log
@@ -15,10 +15,13 @@ from recsandbox.environments.model import Simulation
 from recsandbox.environments.platform import Platform
 from recsandbox.experiments.config.schema import ExecutionSettings
 from recsandbox.experiments.results.replicate import Replicate
+from recsandbox.experiments.simulation.processes import Processes
 from recsandbox.experiments.simulation.ray_executor import Cluster
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import progress
 from recsandbox.support.errors import RecsandboxError
+
+MOST_THREADS, MOST_PROCESSES = 8, 3
 
 
 class Executor:
@@ -26,12 +29,17 @@ class Executor:
 
     def __init__(self, settings: ExecutionSettings) -> None:
         self.settings = settings
+        self.threads = settings.threads or min(loky.cpu_count(), MOST_THREADS)
         self._cluster: Cluster | None = None
+        self._processes: Processes | None = None
 
     def start_training(
         self, spec: RecommenderSpec, log: Log, seed: int, replicate: int
     ) -> Callable[[], Any] | None:
-        """Start on the cluster, and return what waits for the model; None if it must be trained here."""
+        """Start elsewhere, and return what waits for the model; None if it is to be trained here."""
+        if not self.settings.ray and self.threads > 1 and spec.trains_slowly(log, seed, replicate):
+            self._processes = self._processes or Processes(min(self.threads - 1, MOST_PROCESSES))
+            return self._processes.start(partial(spec.trained, log, seed, replicate))
         if not (spec.is_serializable and (cluster := self._connected())):
             return None
         shared = cluster.share(spec.model_copy(update={"use": spec.target})), cluster.share(log)
@@ -48,13 +56,10 @@ class Executor:
     ) -> None:
         """Run a job's days under a model of this `kind`, and store the shards that are missing."""
         can = platform.policy.capabilities
-        are_apart = kind is Simulation and not (can.shares_learning or job.retrainings)
+        are_apart = kind is Simulation and not (can.shares_learning or platform.keep)
         if are_apart and not only_here and (cluster := self._connected()):
-            left = [shard for shard in stored.shards if not stored.holds(job.days, shard)]
-            for shard, days in cluster.browse(job, platform.policy, left):
-                for day, tables in enumerate(days, 1):
-                    stored.store(day, shard, tables)
-                progress.report(shard.stop, job.population.count, "agents")
+            is_shared = bool(self.settings.store) or self.settings.ray.reveal() == "local"  # type: ignore[union-attr]
+            cluster.browse(job, platform, stored, is_shared)
             return
         in_threads = (
             kind is Simulation
@@ -77,9 +82,9 @@ class Executor:
     def _each(
         self, in_threads: bool, reports: bool, visit: Callable[[range], None], shards: list[range]
     ) -> Iterator[None]:
-        pool = ThreadPoolExecutor(self.settings.threads or min(os.cpu_count() or 1, 8))
+        pool = ThreadPoolExecutor(self.threads)
         try:
-            with self._threads.limit(limits=1, user_api="blas") if in_threads else nullcontext():
+            with self._libraries.limit(limits=1, user_api="blas") if in_threads else nullcontext():
                 for shard, _ in zip(
                     shards, (pool.map if in_threads else map)(visit, shards), strict=True
                 ):
@@ -90,13 +95,15 @@ class Executor:
             pool.shutdown(cancel_futures=True)
 
     @cached_property
-    def _threads(self) -> ThreadpoolController:
+    def _libraries(self) -> ThreadpoolController:
         return ThreadpoolController()
 
     def close(self) -> None:
-        """Leave the cluster, if it joined one."""
+        """Leave the cluster, and stop the processes that it started."""
         if self._cluster:
             self._cluster.close()
+        if self._processes:
+            self._processes.close()
 
     def _connected(self) -> Cluster | None:
         if self.settings.ray and not self._cluster:

@@ -1,4 +1,4 @@
-"""Training and shards on Ray. All that a worker needs travels with its task, and results travel back."""
+"""Training and shards on Ray. All that a worker needs travels with its task."""
 
 import logging
 import os
@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
+from recsandbox.environments.checkpoint import Checkpoints, InMemory
 from recsandbox.environments.job import Job
-from recsandbox.environments.recorder import Tables
-from recsandbox.experiments.simulation.shards import simulate_alone
+from recsandbox.environments.platform import Platform
+from recsandbox.experiments.results.replicate import Replicate
+from recsandbox.experiments.simulation.periods import Period, periods
 from recsandbox.recommenders.policy import Policy
-from recsandbox.support import plugins
+from recsandbox.support import plugins, progress
 from recsandbox.support.errors import ConfigError, RecsandboxError, one_line
 
 RETRIES = 5
@@ -41,6 +43,7 @@ class Cluster:
                     f"execution.ray: no cluster answers ({one_line(error)}). Check the address."
                 ) from None
         self._remote = ray.remote(max_retries=RETRIES)(_call)
+        self._period: Any = ray.remote(max_retries=RETRIES, num_returns=2)(_browse)
 
     def share(self, value: Any) -> Any:
         """Put a value where workers can get it. They cannot import a user's files, so those go by value."""
@@ -70,18 +73,46 @@ class Cluster:
             raise value
         return value
 
-    def browse(
-        self, job: Job, policy: Policy, shards: list[range]
-    ) -> Iterator[tuple[range, list[Tables]]]:
-        """Yield each shard with each day's tables. Few run at a time, so that results do not pile up."""
-        shared, waiting = self.share((job, policy)), iter(shards)
-        running: dict[Any, range] = {}
+    def browse(self, job: Job, platform: Platform, stored: Replicate, is_shared: bool) -> None:
+        """Simulate a job's days, a period at a time, and retrain here in between.
+
+        If `stored` is shared, workers write their own shards. If not, the tables travel back.
+        """
+        shared_job, agents = self.share(job), dict.fromkeys(stored.shards, b"")
+        for days in periods(job):
+            if days.start > 1:
+                platform.retrain()
+            policy = self.share(platform.policy)
+
+            def start(shard: range, policy: Any = policy, days: range = days) -> Any:
+                where = stored if is_shared else stored.in_memory(days, shard)
+                agents[shard], task = self._period.remote(
+                    shared_job, policy, shard, days, where, agents[shard]
+                )
+                return task
+
+            left = [s for s in stored.shards if job.retrainings or not stored.holds(job.days, s)]
+            for done, (shard, (feedback, tables)) in enumerate(self._each(start, left), 1):
+                platform.feedback |= feedback
+                for (day, _), each in tables.items():
+                    stored.store(day, shard, each)
+                if not stored.holds(days[-1], shard):
+                    raise ConfigError(
+                        "execution.store: what the workers wrote there cannot be seen from this machine. "
+                        "Name a place that every node shares, or remove the key."
+                    )
+                progress.report(
+                    done, len(left), "shards" + f" up to day {days[-1]}" * (job.days > 1)
+                )
+
+    def _each(
+        self, start: Callable[[range], Any], shards: list[range]
+    ) -> Iterator[tuple[range, Any]]:
+        """Each shard with its task's result. Few run at a time, so that results do not pile up."""
+        waiting, running = iter(shards), dict[Any, range]()
         while True:
             room = 2 * max(int(self.ray.cluster_resources().get("CPU", 0)), 1) - len(running)
-            running |= {
-                self.submit(_browse, shared, shard): shard
-                for shard in islice(waiting, max(room, 0))
-            }
+            running |= {start(shard): shard for shard in islice(waiting, max(room, 0))}
             if not running:
                 return
             (task,), _ = self.ray.wait(list(running))
@@ -93,8 +124,14 @@ class Cluster:
             self.ray.shutdown()
 
 
-def _browse(shared: tuple[Job, Policy], shard: range) -> list[Tables]:
-    return simulate_alone(*shared, shard)
+def _browse(
+    job: Job, policy: Policy, shard: range, days: range, stored: Checkpoints, agents: bytes
+) -> tuple[bytes, Any]:
+    """The agents, which stay on the cluster; and the feedback, with any tables that are to travel."""
+    period = Period(job, policy, shard, days, stored, agents)
+    if isinstance(left := _call(period.run), Exception):
+        return b"", left
+    return left, (period.platform.feedback, stored if isinstance(stored, InMemory) else {})
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -140,9 +140,11 @@ class RunResources:
         return self
 
     def train_ahead(self, config: Config, spec: RecommenderSpec, replicate: int) -> None:
-        """On a cluster, start the training now, beside every other."""
+        """Start the training now, if it can run beside other work."""
         log = self.split(config).train
-        if (key := _model_key(spec, log, config.seed, replicate)) not in self._training:
+        if (
+            key := _model_key(spec, log, config.seed, replicate)
+        ) not in self._training | self._models:
             self._training[key] = self.executor.start_training(spec, log, config.seed, replicate)
 
     def model(
@@ -153,7 +155,7 @@ class RunResources:
             return self._models[key]
         here = partial(spec.trained, log, config.seed, replicate, partial(self.llm, config))
         with progress.stage(f"Training {spec.name}", self.seconds):
-            model = (self._training.get(key) or here)()
+            model = (self._training.pop(key, None) or here)()
         if keep and inspect.isclass(spec.target) and not hasattr(model, "observe"):
             self._models[key] = model
         return model

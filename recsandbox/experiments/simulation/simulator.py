@@ -1,11 +1,9 @@
 """Running trials shard by shard into a run folder, keeping whatever an earlier attempt finished."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -30,6 +28,7 @@ from recsandbox.experiments.simulation.resources import RunResources
 from recsandbox.recommenders.policy import Policy, Request
 from recsandbox.support import plugins, progress
 from recsandbox.support.errors import ConfigError, DataError, RecsandboxError
+from recsandbox.support.places import Place
 from recsandbox.support.storage import code_digest, digest
 
 OFFLINE_USERS = 10_000
@@ -84,13 +83,13 @@ class Simulator:
             self._check_failures(trial)
         return trial
 
-    def shards_folder(self, trial: Trial, code: str, seed: int) -> Path:
+    def shards_folder(self, trial: Trial, code: str, seed: int) -> Place:
         """Where one training seed's shards are stored."""
         versions = code, self.folder.own_code, code_digest(".")
-        return self.folder.parts / digest(trial.recommender, trial.setting, seed, versions)
+        return self.folder.shards / digest(trial.recommender, trial.setting, seed, versions)
 
     def browse(
-        self, job: Job, platform: Platform, config: Config, folder: Path, stage: str
+        self, job: Job, platform: Platform, config: Config, folder: Place, stage: str
     ) -> Replicate:
         """Run a job into a folder, under the config's Mesa model if the job has its timeline."""
         agents, kind = job.population, model_class(job.timeline)
@@ -118,7 +117,7 @@ class Simulator:
         replicate.held_out = stored_in(folder / HELD_OUT, agents.without_clones(), config)
         return replicate
 
-    def _simulate(self, trial: Trial, plan: Plan, seed: int, folder: Path) -> Replicate:
+    def _simulate(self, trial: Trial, plan: Plan, seed: int, folder: Place) -> Replicate:
         config, agents, policy = (
             trial.config,
             self.resources.population(trial.config),
@@ -160,7 +159,7 @@ class Simulator:
         failed = trial.frame("sessions")["ended"] == FAILED
         if failed.mean() > trial.config.llm.max_failure_share:
             for replicate in trial.replicates:
-                shutil.rmtree(replicate.folder)
+                replicate.folder.remove()
             what = f"{failed.sum()} of {len(failed)} sessions with {trial.recommender} failed"
             raise self.resources.llm(trial.config).too_many_failures(what)
 
@@ -185,7 +184,7 @@ def model_class(timeline: TimelineSettings | None) -> type[Simulation]:
     return found
 
 
-def stored_in(folder: Path, agents: Population, config: Config, days: int = 1) -> Replicate | None:
+def stored_in(folder: Place, agents: Population, config: Config, days: int = 1) -> Replicate | None:
     """The results in a folder, if they are whole."""
     sizes = config.execution.batch_size, agents.count
     candidates = (Replicate(folder, agents.shards(size), days) for size in sizes)

@@ -19,8 +19,7 @@ class ScoringPolicy(ModelPolicy):
     def __init__(self, name: str, model: Any, log: Log) -> None:
         super().__init__(name, model, log)
         self._per_agent = self._takes("score", "agent_ids")
-        ahead = not self.capabilities.learns
-        safe = ahead and is_ours(type(model))
+        ahead, safe = not self.capabilities.learns, is_ours(type(model))
         self.capabilities = self.capabilities._replace(
             ranks_ahead=ahead, follows=self._takes("score", "recent"), thread_safe=safe
         )

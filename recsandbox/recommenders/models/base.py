@@ -54,13 +54,15 @@ class FactorModel(ABC):
             users, items = self.learn(log)
             return {"users": users, "items": items}
 
-        settings = type(self).__qualname__, self.options.model_dump(), self.seed
-        key = digest(settings, log.digest, code_digest("recommenders", "data", "support"))
         ours = is_ours(type(self))  # a user's subclass may be edited
-        factors = cached_arrays(key, learned) if ours else learned()
+        factors = cached_arrays(self._key(log), learned) if ours else learned()
         self.user_ids = log.user_ids
         self.users = on_grid(factors["users"], axis=1)
         self.items = on_grid(factors["items"], axis=None).T.copy()
+
+    def _key(self, log: Log) -> str:
+        settings = type(self).__qualname__, self.options.model_dump(), self.seed
+        return digest(settings, log.digest, code_digest("recommenders", "data", "support"))
 
     def score(self, user_ids: Sequence[Any]) -> np.ndarray:
         """Users × items: the dot products."""

@@ -11,6 +11,9 @@ from pydantic import Field
 from recsandbox.data.log import Log
 from recsandbox.recommenders.models.base import ModelOptions
 
+MOST_ROWS = 2000
+"""Similarities rest on each user's latest rows. A crawler's would cost their square, and say little."""
+
 
 class ItemKNN:
     """The `itemknn` recommender, by cosine similarity."""
@@ -25,9 +28,11 @@ class ItemKNN:
     def fit(self, log: Log) -> None:
         """Find each item's nearest neighbours."""
         log = self.options.training_rows(log)
+        later = log.activity[log.user] - log.rank_within_user(by_time=log.has_times)
+        latest = log.take(later <= MOST_ROWS)
         model = CosineRecommender(K=self.options.neighbours + 1)  # an item is its own nearest
         with warnings.catch_warnings(action="ignore"):  # implicit remarks on its own conversions
-            model.fit(log.matrix.astype(float), show_progress=False)
+            model.fit(latest.matrix.astype(float), show_progress=False)
         self.similarity = model.similarity.astype(np.float32)
         self.histories, self.user_ids = log.weighted(log.recency_weights(5)), log.user_ids
         self.tie_breaker = (1e-6 * log.popularity / log.popularity.max()).astype(np.float32)

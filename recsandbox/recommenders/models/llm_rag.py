@@ -14,7 +14,7 @@ from recsandbox.llm.schemas import critique_of, wish_reply
 from recsandbox.recommenders.adapters.conversational import Answer, Talk
 from recsandbox.recommenders.adapters.scores import ScoringPolicy
 from recsandbox.recommenders.models.als import ALS
-from recsandbox.recommenders.wrappers.critiquing import CritiqueReranker
+from recsandbox.recommenders.models.critique_reranker import CritiqueReranker
 from recsandbox.support.errors import RecsandboxError
 
 SPARE_EVIDENCE = 6

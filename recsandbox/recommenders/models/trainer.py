@@ -17,9 +17,10 @@ from recsandbox.recommenders.models.base import FactorModel, FactorOptions
 from recsandbox.recommenders.models.early_stopping import Holdout
 from recsandbox.recommenders.models.sparse_products import Pattern
 from recsandbox.support import progress
+from recsandbox.support.storage import arrays_file
 from recsandbox.support.torch_utils import repeatable
 
-MOST_EPOCHS = 300
+MOST_EPOCHS, LARGE_LOG = 300, 50_000
 STEPS_A_CHECK = 16
 PATIENCE = 3
 """How many checks in a row may bring no gain."""
@@ -71,7 +72,9 @@ class Objective(torch.nn.Module):
 
     def sparse(self, matrix: sparse.csr_matrix) -> tuple[Pattern, torch.Tensor]:
         """A sparse matrix's pattern and values, on the model's device."""
-        pattern = Pattern(*(self.tensor(part, torch.int32) for part in (matrix.indptr, matrix.indices)))
+        pattern = Pattern(
+            *(self.tensor(part, torch.int32) for part in (matrix.indptr, matrix.indices))
+        )
         return pattern, self.tensor(matrix.data)
 
 
@@ -87,6 +90,11 @@ class TorchModel(FactorModel):
     @abstractmethod
     def objective(self, log: Log) -> Objective:
         """New parameters and their loss, sized for this log."""
+
+    def trains_slowly(self, log: Log) -> bool:
+        """Whether fitting would take a core for longer than starting a process does."""
+        is_large = self.options.device == "cpu" and len(log) >= LARGE_LOG
+        return is_large and not arrays_file(self._key(self.options.training_rows(log))).exists()
 
     def learn(self, log: Log) -> tuple[np.ndarray, np.ndarray]:
         """Train for the given epochs, or until the holdout stops improving."""

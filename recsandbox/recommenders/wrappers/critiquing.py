@@ -1,119 +1,103 @@
 """Any recommender, made to obey critiques by re-ranking its best few hundred items."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from itertools import islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from recsandbox.data import linalg
-from recsandbox.data.genres import genres_named
-from recsandbox.recommenders.adapters.base import ModelPolicy
-from recsandbox.recommenders.adapters.conversational import Answer, Talk
-from recsandbox.recommenders.policy import Day, Request
-from recsandbox.recommenders.validation import recommender_error
-from recsandbox.support import draws
+from recsandbox.data import topk
+from recsandbox.data.catalogue import Catalogue
+from recsandbox.data.critique import Critique
+from recsandbox.recommenders.policy import Day, Policy, Request, Slate
+from recsandbox.recommenders.wrappers.base import PolicyWrapper
 from recsandbox.support.errors import ConfigError
+from recsandbox.support.jit import kernel
 
 POOL = 400
-REMEMBERED = 10_000
-LIKE_USERS = 30
-FADING = 0.7
-"""How much a critique still counts after the next."""
-VARIETY = 0.5
+WEIGHT, FADING = 0.6, 0.7
+"""How much a critique counts, and how much of that is left after the next."""
 
 
-class CritiqueReranker:
-    """A conversational model that re-ranks `inner`'s items by critiques, with some `strength`."""
+class Wishes:
+    """Turns critiques into weights on a catalogue's genres and on newness, and those into merits."""
 
-    def __init__(self, inner: ModelPolicy, strength: float = 1) -> None:
-        self.inner, self.log, self.strength = inner, inner.log, strength
-        catalogue = self.log.catalogue
+    def __init__(self, catalogue: Catalogue, strength: float) -> None:
         if not catalogue.genre_names and np.isnan(catalogue.years).all():
             raise ConfigError(
                 "Critiques are about genres and years, and the items have neither. Name an item "
                 "table in data.items."
             )
         years = pd.Series(catalogue.years)
-        newness = ((years - years.median()) / 15).fillna(0).to_numpy()
-        self.attributes = np.c_[catalogue.genres, np.clip(newness, -1, 1)].astype(np.float32)
+        newness = np.clip(((years - years.median()) / 15).fillna(0), -1, 1)
+        self.attributes = np.ascontiguousarray(
+            strength * np.c_[catalogue.genres, newness].T, np.float32
+        )
         self.column = {name: at for at, name in enumerate(catalogue.genre_names)}
-        self.merit = -np.log(np.arange(POOL) + 10)
-        self._available = np.ones(len(catalogue), bool)
-        self._starts: dict[tuple[Any, ...], tuple[np.ndarray, np.ndarray]] = {}
+
+    def of(self, said: Sequence[Sequence[Critique]]) -> np.ndarray:
+        """A row of weights for each person's critiques, which are oldest first."""
+        distinct: dict[Sequence[Critique], int] = {}
+        rows = [distinct.setdefault(critiques, len(distinct)) for critiques in said]
+        weights = np.zeros((len(distinct), len(self.attributes)), np.float32)
+        for row, critiques in zip(weights, distinct, strict=True):
+            for critique in critiques:
+                row *= FADING
+                for genre, way in ((critique.more, 1), (critique.less, -1)):
+                    if genre in self.column:
+                        row[self.column[genre]] += way * WEIGHT
+                row[-1] += {"newer": WEIGHT, "older": -WEIGHT, None: 0}[critique.era]
+        return weights[rows]
+
+    def merits(self, pools: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The merit of each item in each ranked pool under its row of `weights`; -inf for padding."""
+        by_rank = -np.log(np.arange(pools.shape[1], dtype=np.float32) + 10)
+        return _merits(pools, by_rank, weights, self.attributes)
+
+
+class Listen(PolicyWrapper):
+    """Re-ranks an agent's pages by its critiques of that day, with some `strength`."""
+
+    def __init__(self, inner: Policy, strength: float) -> None:
+        super().__init__(inner)
+        self.wishes = Wishes(inner.log.catalogue, strength)
+        self.capabilities = self.capabilities._replace(listens=True)
+        self._said: dict[int, tuple[Critique, ...]] = {}
 
     def start_day(self, day: Day) -> None:
-        """Pass the day on, and rank anew if other items are available."""
-        self.inner.start_day(day)
-        available = self.log.item_ids.isin(day.available)
-        if (available != self._available).any():
-            self._available, self._starts = available, {}
+        """Forget the last session's critiques."""
+        self._said = {}
+        super().start_day(day)
 
-    def respond(self, talks: Sequence[Talk], k: int) -> list[Answer]:
-        """The best `k` ids for each talk."""
-        return [Answer(self.inner.item_ids[self.best(talk, k)].tolist()) for talk in talks]
+    def add_critiques(self, agents: np.ndarray, critiques: Sequence[Critique]) -> None:
+        """Keep each critique for its agent's next request."""
+        for agent, critique in zip(agents.tolist(), critiques, strict=True):
+            self._said[agent] = (*self._said.get(agent, ()), critique)
 
-    def best(self, talk: Talk, k: int) -> np.ndarray:
-        """The best `k` rows of the catalogue for one talk."""
-        pool, asked = self._start(talk)
-        merit = self.merit[: len(pool)] + self.strength * self.attributes[pool] @ (
-            self._wishes(talk) + asked
-        )
-        if talk.variant:
-            merit -= VARIETY * np.log(1e-9 - np.log1p(-draws.uniform(talk.variant, pool)))
-        order = pool[np.argsort(-merit, kind="stable")]
-        ids = self.inner.item_ids[order].tolist()
-        return order[
-            list(islice((at for at, item in enumerate(ids) if item not in talk.exclude), k))
-        ]
+    def serve(self, request: Request) -> Slate:
+        """The inner slate for agents that have said nothing, and a re-ranked one for the others."""
+        said = [self._said.get(agent, ()) for agent in request.agents.tolist()]
+        spoke = np.fromiter(map(bool, said), bool)
+        items = np.empty((len(said), request.k), np.int32)
+        if not spoke.all():
+            items[~spoke] = self.inner.serve(request.take(~spoke)).items
+        if spoke.any():
+            longer = request.take(spoke)._replace(k=max(POOL, request.k), may_run_out=True)
+            pools = self.inner.serve(longer).items
+            merits = self.wishes.merits(pools, self.wishes.of(list(filter(None, said))))
+            best = topk.top_k(merits, request.k)
+            items[spoke] = np.where(best >= 0, np.take_along_axis(pools, best, axis=1), -1)
+        return Slate(items)
 
-    def _wishes(self, talk: Talk) -> np.ndarray:
-        wishes = np.zeros(self.attributes.shape[1])
-        for critique in talk.critiques:
-            wishes *= FADING
-            for genre, way in ((critique.more, 1), (critique.less, -1)):
-                if genre in self.column:
-                    wishes[self.column[genre]] += way
-            wishes[-1] += {"newer": 1, "older": -1, None: 0}[critique.era]
-        return 0.6 * wishes
 
-    def _start(self, talk: Talk) -> tuple[np.ndarray, np.ndarray]:
-        """What no critique changes: the pool, and the genres that the request names."""
-        key = talk.user_id, talk.mentioned, talk.request
-        if key not in self._starts:
-            if len(self._starts) >= REMEMBERED:
-                self._starts.clear()
-            asked = (
-                genres_named(talk.request, self.log.catalogue)
-                if talk.request
-                else np.zeros(len(self.column))
-            )
-            self._starts[key] = self._rank(talk.user_id, talk.mentioned), np.r_[asked, 0]
-        return self._starts[key]
-
-    def _rank(self, user_id: Any, mentioned: tuple[Any, ...]) -> np.ndarray:
-        if user_id is not None:
-            row = np.array([self.log.user_ids.get_loc(user_id)], np.int32)
-            request = Request.outside_sessions(row, POOL, self.log)._replace(
-                may_run_out=True, available=self._available
-            )
-            pool = self.inner.serve(request).items[0]
-            return pool[pool >= 0]
-        # Someone with no user id gets the scores of the users who chose the items that they mention.
-        if not hasattr(self.inner.model, "score"):
-            what = "has no score method, which a request with no user needs. Add one."
-            raise recommender_error(self.inner.name, what)
-        likeness = self._audiences[[self.inner.row_of[item] for item in mentioned]].sum(axis=0).A1
-        users = np.argsort(-likeness, kind="stable")[:LIKE_USERS]
-        if not likeness.any():
-            return np.argsort(-self.log.popularity, kind="stable")[:POOL]
-        scores = np.nan_to_num(
-            np.asarray(self.inner.model.score(self.inner.user_ids[users])), neginf=0
-        )
-        return np.argsort(-likeness[users] @ linalg.unit_rows(scores), kind="stable")[:POOL]
-
-    @cached_property
-    def _audiences(self) -> Any:
-        return linalg.degree_scaled(self.log.matrix, 0.5, 0.5).T.tocsr()
+@kernel
+def _merits(
+    pools: np.ndarray, by_rank: np.ndarray, weights: np.ndarray, attributes: np.ndarray
+) -> np.ndarray:
+    merits = np.empty(pools.shape, np.float32)
+    for row in range(len(pools)):
+        for rank in range(pools.shape[1]):
+            merits[row, rank] = by_rank[rank] if pools[row, rank] >= 0 else -np.inf
+        for attribute, weight in enumerate(weights[row]):
+            for rank in range(pools.shape[1] if weight else 0):
+                merits[row, rank] += weight * attributes[attribute, pools[row, rank]]
+    return merits

@@ -5,6 +5,8 @@ import numpy as np
 from recsandbox.recommenders.policy import Policy, Request, Slate
 from recsandbox.recommenders.wrappers.base import PolicyWrapper
 from recsandbox.support import draws
+from recsandbox.support.draws import mix, uniform
+from recsandbox.support.jit import kernel
 
 
 class Explore(PolicyWrapper):
@@ -13,7 +15,6 @@ class Explore(PolicyWrapper):
     def __init__(self, inner: Policy, chance: float, seed: int) -> None:
         super().__init__(inner)
         self.chance, self.key, self.round = chance, draws.stream(seed, "explore"), 0
-        self.capabilities = self.capabilities._replace(ranks_ahead=False, thread_safe=False)
 
     def start_round(self, number: int) -> None:
         """Note the round, which its draws depend on."""
@@ -22,35 +23,50 @@ class Explore(PolicyWrapper):
 
     def serve(self, request: Request) -> Slate:
         """The inner slate with random slots. Each propensity is conditional on the slots before it."""
-        (ranked, _, words), rows = self.inner.serve(request), np.arange(len(request.users))
-        items, propensity = np.full(ranked.shape, -1, np.int32), np.full(ranked.shape, np.nan)
-        allowed = request.allowed_counts
+        ranked, _, words = self.inner.serve(request)
         luck = draws.mix(draws.mix(draws.mix(self.key, request.users), request.agents), self.round)
-        for slot in range(request.k):
-            left = allowed - slot
-            slot_luck = draws.mix(luck, left)
-            greedy = ranked[rows, np.argmax(ranked >= 0, axis=1)]
-            chance = np.where(greedy >= 0, self.chance, 1)
-            explores = (draws.uniform(slot_luck, -1) < chance) & (left > 0)
-            taken = np.hstack([request.exclude, items])
-            items[:, slot] = greedy
-            items[explores, slot] = self._at_random(
-                request._replace(exclude=taken).take(explores), slot_luck[explores]
-            )
-            propensity[:, slot] = chance / np.maximum(left, 1) + (1 - chance) * (
-                items[:, slot] == greedy
-            )
-            ranked = np.where(ranked == items[:, [slot]], -1, ranked)
+        available = (
+            np.ones(self.log.shape[1], bool) if request.available is None else request.available
+        )
+        past = request.consumed.matrix
+        items, propensity = _explore(
+            ranked, self.chance, luck, request.allowed_counts, np.flatnonzero(available),
+            len(available), past.indptr, past.indices, request.users, request.exclude,
+        )  # fmt: skip
         return Slate(items, propensity, words)
 
-    def _at_random(self, request: Request, luck: np.ndarray) -> np.ndarray:
-        items, waiting, attempt = np.empty(len(luck), np.int32), np.arange(len(luck)), 0
-        pool = np.arange(self.log.shape[1])[
-            slice(None) if request.available is None else request.available
-        ]
-        while len(waiting):
-            items[waiting] = tried = pool[draws.mix(luck[waiting], attempt) % len(pool)]
-            part = request.take(waiting)
-            refused = part.bars(tried[:, None])[:, 0] | (part.exclude == tried[:, None]).any(axis=1)
-            waiting, attempt = waiting[refused], attempt + 1
-        return items
+
+@kernel
+def _explore(
+    ranked: np.ndarray,
+    chance: float,
+    luck: np.ndarray,
+    allowed: np.ndarray,
+    available: np.ndarray,
+    size: int,
+    starts: np.ndarray,
+    consumed: np.ndarray,
+    users: np.ndarray,
+    exclude: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    items, propensity = np.empty(ranked.shape, np.int32), np.empty(ranked.shape)
+    taken_by, slots = np.full(size + 1, -1), ranked.shape[1]  # padding lands in the last place
+    for row, user in enumerate(users):
+        for at in range(starts[user], starts[user + 1]):
+            taken_by[consumed[at]] = row
+        for at in range(exclude.shape[1]):
+            taken_by[exclude[row, at]] = row
+        taken_by[-1], rank = row, 0
+        for slot in range(slots):
+            while rank < slots and taken_by[ranked[row, rank]] == row:
+                rank += 1
+            item = greedy = ranked[row, rank] if rank < slots else -1
+            left, share = allowed[row] - slot, chance if greedy >= 0 else 1.0
+            slot_luck = mix(luck[row], left)
+            if left > 0 and uniform(slot_luck, -1) < share:
+                item, attempt = -1, 0
+                while taken_by[item] == row:
+                    item, attempt = available[mix(slot_luck, attempt) % len(available)], attempt + 1
+            items[row, slot], taken_by[item] = item, row
+            propensity[row, slot] = share / max(left, 1) + (1 - share) * (item == greedy)
+    return items, propensity

@@ -1,7 +1,8 @@
-"""Run by test_ray_executor.py inside a network namespace: a config on a real cluster of two nodes."""
+"""Run by test_ray_executor.py inside a network namespace: configs on a real cluster of two nodes."""
 
 import sys
 
+import ray
 from ray.cluster_utils import Cluster
 
 import recsandbox
@@ -10,6 +11,8 @@ cluster = Cluster()
 try:
     for _ in range(2):
         cluster.add_node(num_cpus=1, object_store_memory=200_000_000, include_dashboard=False)
-    recsandbox.run(sys.argv[1], sys.argv[2], {"execution.ray": cluster.address})
+    ray.init(cluster.address)
+    for config in sys.argv[1:]:
+        recsandbox.run(config, f"{config}.ray", {"execution.ray": cluster.address})
 finally:
     cluster.shutdown()

@@ -34,7 +34,9 @@ from recsandbox.experiments.studies.conversation.turns import (
     folds,
     target_turns,
 )
+from recsandbox.recommenders.adapters.base import ModelPolicy
 from recsandbox.recommenders.adapters.conversational import ConversationalPolicy, Talk
+from recsandbox.recommenders.models.critique_reranker import CritiqueReranker
 from recsandbox.support.errors import DataError
 
 DEPTHS = (1, 5, 10, 20, 50)
@@ -150,12 +152,12 @@ class Conversation(Study):
     def _ranks(self, lab: Lab, fold: Fold, seed: int) -> pd.DataFrame:
         """Each target's rank under each condition; infinite where it was not listed."""
         log, spec, turns = lab.split.train, lab.config.recommenders[0], fold.held_out
-        policy = (
-            spec.unwrapped()
-            .with_critiques()
-            .fit(fold.log_with_dialogues(log), lab.config.seed, seed, lab.llm)
-        )
-        assert isinstance(policy, ConversationalPolicy)
+        bare = spec.unwrapped().without_critiques()
+        policy = bare.fit(fold.log_with_dialogues(log), lab.config.seed, seed, lab.llm)
+        assert isinstance(policy, ModelPolicy)
+        if not isinstance(policy, ConversationalPolicy):
+            reranker = CritiqueReranker(policy, spec.listen or 1)
+            policy = ConversationalPolicy(spec.name, reranker, policy.log)
         critic, everyone = _critic(lab, fold), np.arange(len(turns))
         named = [tuple(log.item_ids[list(turn.person.mentioned)].tolist()) for turn in turns]
         talks = [
