@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from recsandbox.data.text_columns import TEXT
 from recsandbox.support.storage import digest
 
 MOST_GENRES = 64
@@ -63,4 +64,4 @@ class Catalogue:
     @cached_property
     def digest(self) -> str:
         """A hash of its contents."""
-        return digest(pd.util.hash_pandas_object(self.table.astype(str)).to_numpy(), self.noun)
+        return digest(pd.util.hash_pandas_object(self.table.astype(TEXT)).to_numpy(), self.noun)

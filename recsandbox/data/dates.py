@@ -13,6 +13,8 @@ from recsandbox.support.errors import DataError, suggest
 
 UNITS = {"days": 1, "hours": 24, "seconds": 86_400, "milliseconds": 86_400_000}
 ITEM_DATES = ("available_from", "available_until")
+_NEVER = r"(^|[/ -]|\.\d\d?\.)[2-9]999\b"
+"""Years that stand for never. They are read as 2261, the last that pandas 2 can hold."""
 
 
 @dataclass(eq=False)
@@ -95,6 +97,8 @@ def _times(
     """An item table's column in the log's unit, of which a `day` has so many."""
     where = f"The item table's column '{cells.name}'"
     ignore = f"To go without it, add --set data.columns.{role}="
+    if not pd.api.types.is_numeric_dtype(cells):
+        cells = parsing.as_text(cells).replace(_NEVER, r"\g<1>2261", regex=True)
     try:
         times = parsing.as_times(cells, where, None)
     except DataError as error:
@@ -103,13 +107,14 @@ def _times(
         times = parsing.as_times(cells, where, date_format)
     stated = times[~np.isnan(times)]
     if log_has_dates and ((stated >= 1000) & (stated <= 9999)).all():  # years
-        times = parsing.as_times(cells, where, "%Y") if len(stated) else times
+        years = pd.Series(np.minimum(times, 2261))
+        times = parsing.as_times(years, where, "%Y") if len(stated) else times
     elif len(stated) and (np.isnan(day) or log_has_dates != (np.abs(stated).max() >= 1e8)):
         raise DataError(
             f"{where} and the log's times must both be dates, such as 2024-01-31. {ignore}"
         )
     if not log_has_dates:
         return times
-    # By the median, since the year 9999 stands for never.
+    # By the median, since a far year stands for never.
     typical = np.median(np.abs(stated)) if len(stated) else 0
     return times * day / (UNITS["seconds"] * 1000.0 ** np.searchsorted([3e11, 3e14, 3e17], typical))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.data.catalogue import Catalogue
+from recsandbox.data.text_columns import TEXT
 from recsandbox.support import draws
 from recsandbox.support.storage import digest
 
@@ -69,7 +70,7 @@ class Events:
         rows = self.pairs
         for name in self.table:
             cells = self.table[name]
-            cells = cells.astype("str") if cells.dtype == object else cells
+            cells = cells.astype(TEXT) if cells.dtype == object else cells
             rows = draws.mix(
                 rows, pd.util.hash_pandas_object(cells, index=False).to_numpy().view(np.int64)
             )

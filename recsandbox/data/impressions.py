@@ -9,6 +9,7 @@ import pandas as pd
 
 from recsandbox.data.events import Events
 from recsandbox.data.readers.columns import plain
+from recsandbox.data.text_columns import TEXT
 from recsandbox.support import draws
 from recsandbox.support.storage import digest
 
@@ -161,9 +162,9 @@ def _sessions_from_times(parts: Sequence[Events], day_length: float) -> np.ndarr
 
 def _named_sessions(parts: Sequence[Events]) -> np.ndarray:
     ids = [_column(part, "session_id").astype("category").cat for part in parts]
-    names = pd.Index(np.concatenate([each.categories.astype("str") for each in ids])).unique()
+    names = pd.Index(np.concatenate([each.categories.astype(TEXT) for each in ids])).unique()
     named = [
-        np.append(names.sort_values().get_indexer(each.categories.astype("str")), -1)[each.codes]
+        np.append(names.sort_values().get_indexer(each.categories.astype(TEXT)), -1)[each.codes]
         for each in ids
     ]
     name, user = np.concatenate(named), np.concatenate([part.user for part in parts])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from recsandbox.support import progress
+from recsandbox.support import extras, progress
 from recsandbox.support.errors import LLMError, one_line
 from recsandbox.support.storage import cached_arrays, digest
 
@@ -14,7 +14,8 @@ TEXTS_A_CALL = 512
 
 def embed(model: Any, texts: list[str]) -> np.ndarray:
     """A vector for each text, from `provider:name`, which is cached, or from an Embeddings object."""
-    from langchain.embeddings import init_embeddings
+    with extras.needed("llm", "agents.embeddings"):
+        from langchain.embeddings import init_embeddings
 
     made = [] if isinstance(model, str) else [model]
 

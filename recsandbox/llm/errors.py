@@ -8,7 +8,10 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from time import time
 
-from langchain_core import exceptions
+from recsandbox.support import extras
+
+with extras.needed("llm", "A chat model"):
+    from langchain_core import exceptions
 
 
 class Fault(Enum):

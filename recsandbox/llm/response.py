@@ -4,12 +4,14 @@ import json
 import re
 from typing import Any
 
-from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.outputs import LLMResult
-
 from recsandbox.llm.budget import Tokens
 from recsandbox.llm.errors import Fault, classify
 from recsandbox.llm.request import Question
+from recsandbox.support import extras
+
+with extras.needed("llm", "A chat model"):
+    from langchain_core.callbacks import BaseCallbackHandler
+    from langchain_core.outputs import LLMResult
 
 MOST_CHARACTERS_A_TOKEN = 6
 """Prose has about 4 and JSON fewer, so a server that counts more to a token is not believed."""

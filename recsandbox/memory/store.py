@@ -33,8 +33,6 @@ class Memory:
         self.item_vectors, self.retention = item_vectors, retention
         self._left_at_age = ((1 - retention.decay) ** np.arange(256)).astype(np.float32)
         self.factual, self.emotional = kinds in ("both", "factual"), kinds in ("both", "emotional")
-        # Shards run side by side, and a second OpenMP team would fight torch's for the cores.
-        faiss.omp_set_num_threads(1)
         self.index: Any = faiss.IndexFlatIP(item_vectors.shape[1])
         self.index.add(item_vectors)
         self.records = Records(
@@ -90,6 +88,8 @@ class Memory:
         queries, ids = _kernels.queries(self.records, self.item_vectors, rows, items)
         strength = np.empty(ids.shape, np.float32)
         if ids.size:
+            # Shards already run side by side, and on macOS a second OpenMP team can crash beside torch's.
+            faiss.omp_set_num_threads(1)  # which holds for this thread alone
             # This is FAISS's search within a list of ids for each query, which takes its arrays so.
             x, distances, labels = map(faiss.swig_ptr, (queries, strength, ids))
             self.index.compute_distance_subset(len(queries), x, ids.shape[2], distances, labels)
@@ -106,6 +106,7 @@ class Memory:
         self._keep_words(rows, REFLECTION, words)
         if len(felt := np.flatnonzero(~np.isnan(means[:, 0]))):
             owners, places = np.nonzero(current)
+            faiss.omp_set_num_threads(1)
             vectors = self.index.reconstruct_batch(self.records.ids[rows[owners], places])
             shares = 1 / self.records.clock[rows[owners], records.PAGE].astype(np.float32)
             _kernels.reflect(self.records, rows[felt], means[felt], self.index.ntotal)

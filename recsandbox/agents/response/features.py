@@ -18,6 +18,7 @@ from recsandbox.data.log import Log
 from recsandbox.data.readers import parsing
 from recsandbox.data.readers.columns import plain
 from recsandbox.data.split import Knowledge
+from recsandbox.data.text_columns import TEXT
 
 FEWEST_CHOICES = 200
 MOST_ATTRIBUTES = 16
@@ -40,10 +41,10 @@ class Attributes(NamedTuple):
         table = catalogue.table.iloc[:, 4 : 4 + MOST_ATTRIBUTES].assign(year=catalogue.years)
         flags, categories = [catalogue.genres], []
         for name in table:
-            cells = parsing.as_typed(table[name].astype("str"))
+            cells = parsing.as_typed(table[name].astype(TEXT))
             if not pd.api.types.is_numeric_dtype(cells):
                 dates = pd.to_datetime(
-                    cells.astype("str"), format="ISO8601", errors="coerce", utc=True
+                    cells.astype(TEXT), format="ISO8601", errors="coerce", utc=True
                 )
                 cells = dates if dates.count() == cells.count() else cells
             is_label = isinstance(cells.dtype, pd.CategoricalDtype) or plain(name).endswith("id")

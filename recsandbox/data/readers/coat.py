@@ -8,6 +8,7 @@ import pandas as pd
 
 from recsandbox.data.readers.columns import Layout
 from recsandbox.data.readers.tabular import read_table, read_text
+from recsandbox.data.text_columns import TEXT
 from recsandbox.support.errors import DataError
 
 
@@ -32,7 +33,7 @@ def read_coat(folder: Path) -> tuple[dict[str, pd.DataFrame], pd.DataFrame | Non
     genres = ["|".join(names[flags > 0]) for flags in _matrix(features / "item_features.ascii")]
     table = pd.DataFrame({"item_id": range(len(genres)), "genres": genres})
     described = read_table(
-        table.assign(title="Coat " + table["item_id"].astype("str")),
+        table.assign(title="Coat " + table["item_id"].astype(TEXT)),
         Layout(("item_id",), ("title", "genres")),
     )
     described.attrs["name"] = "item_features.ascii"

@@ -82,4 +82,4 @@ def is_time(cells: pd.Series) -> bool:
 
 def _all(cells: pd.Series, pattern: str) -> bool:
     filled = cells[cells != ""]
-    return len(filled) > 0 and bool(filled.str.fullmatch(pattern).all())
+    return len(filled) > 0 and bool(filled.str.fullmatch(f"({pattern})").all())

@@ -12,6 +12,7 @@ from recsandbox.data.readers import coat, roles, slates
 from recsandbox.data.readers.columns import Layout, Name
 from recsandbox.data.readers.files import locate
 from recsandbox.data.readers.tabular import File, read_table, read_text
+from recsandbox.data.text_columns import TEXT
 
 Source: TypeAlias = File | pd.DataFrame
 IDS = ("user_id", "item_id")
@@ -129,7 +130,9 @@ def _read_log(
         return _read_log(source, {**columns, "user_id": 2, "item_id": 1}, None)
     # In a typed source, "7" is not the number 7.
     typed = not name or bool(re.search(r"\.(parquet|pq|json|ndjson)", name))
-    first_cells = {key: table[key].dropna().head(100).explode().dropna() for key in IDS}
+    first_cells = {
+        key: table[key].dropna().head(100).astype(object).explode().dropna() for key in IDS
+    }
     table.attrs["text_ids"] = [
         k for k in IDS if typed and any(isinstance(c, str) for c in first_cells[k])
     ]
@@ -138,9 +141,9 @@ def _read_log(
 
 def _starts_with_asin(table: pd.DataFrame) -> bool:
     """Amazon's ratings of 2018 have no header, and put the item before the user."""
-    patterns = {"user_id": r"B0\w{8}|\d{9}[\dX]", "item_id": r"A\w{9,}"}
+    patterns = {"user_id": r"(B0\w{8}|\d{9}[\dX])", "item_id": r"A\w{9,}"}
     return all(
-        table[key].head(20).astype("str").str.fullmatch(p).all() for key, p in patterns.items()
+        table[key].head(20).astype(TEXT).str.fullmatch(p).all() for key, p in patterns.items()
     )
 
 
@@ -169,7 +172,7 @@ def _holds_item_lists(source: Source) -> bool:
 def _item_lists(file: File) -> pd.DataFrame:
     lines = [line.split() for line in read_text(file).splitlines()]
     pairs = [(ids[0], item) for ids in lines for item in ids[1:]]
-    table = read_table(pd.DataFrame(pairs, columns=list(IDS), dtype="str"), Layout(IDS))
+    table = read_table(pd.DataFrame(pairs, columns=list(IDS), dtype=TEXT), Layout(IDS))
     table.attrs |= {"name": file.name, "text_ids": []}
     return table
 

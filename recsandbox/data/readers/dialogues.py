@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from recsandbox.data.readers.tabular import read_text
+from recsandbox.data.text_columns import TEXT
 from recsandbox.support.errors import DataError, one_line
 
 
@@ -90,7 +91,7 @@ def _redial(text: str) -> list[Dialogue]:
 
 def _inspired(text: str) -> list[Dialogue]:
     """It names no participants, so each dialogue counts as another person's."""
-    table = pd.read_csv(io.StringIO(text), sep="\t", dtype="str", keep_default_na=False)
+    table = pd.read_csv(io.StringIO(text), sep="\t", dtype=TEXT, keep_default_na=False)
     dialogues = []
     for name, rows in table.groupby("dialog_id", sort=False):
         turns = [

@@ -1,5 +1,6 @@
 """From the cells of a column to ids, numbers and times. What is ambiguous is refused."""
 
+import re
 import warnings
 from contextlib import suppress
 
@@ -9,11 +10,13 @@ import pyarrow as pa
 from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
+from recsandbox.data.text_columns import TEXT
 from recsandbox.support.errors import DataError
 
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "-", "\\n"]
 _GROUPED = "-?\\d{1,3}((,\\d{3})+\\.|([. \xa0']\\d{3})+,|([ \xa0']\\d{3})+\\.)\\d+"
 """Thousands separators beside a decimal mark, where neither can be taken for the other."""
+_THOUSANDS = re.compile(r"[ \xa0'.,](\d{3})(?=\D)")
 FLAG_WORDS = dict.fromkeys(["true", "yes", "y", "t", "x"], "1") | dict.fromkeys(
     ["false", "no", "n", "f"], "0"
 )
@@ -26,7 +29,7 @@ def as_text(cells: pd.Series) -> pd.Series:
         and ((cells.dropna() % 1 == 0) & (cells.dropna().abs() < 2**63)).all()
     ):
         cells = cells.astype("Int64")  # one missing id turns a column of integers into floats
-    return cells.astype("str").fillna("").str.strip()
+    return cells.astype(TEXT).fillna("").str.strip()
 
 
 def as_ids(cells: pd.Series) -> pd.Series:
@@ -56,7 +59,7 @@ def encode_ids(cells: pd.Series, were_text: bool) -> tuple[np.ndarray, pd.Index]
     A text file has no types, so its ids become integers if every one prints back unchanged.
     """
     codes, ids = pd.factorize(cells)
-    if not were_text and ids.str.fullmatch(r"0|-?[1-9][0-9]{0,18}").all():
+    if not were_text and ids.str.fullmatch(r"(0|-?[1-9][0-9]{0,18})").all():
         with suppress(OverflowError, ValueError):
             ids = ids.astype(np.int64)
     order = ids.argsort()
@@ -65,7 +68,7 @@ def encode_ids(cells: pd.Series, were_text: bool) -> tuple[np.ndarray, pd.Index]
 
 def find_ids(cells: pd.Series, ids: pd.Index) -> np.ndarray:
     """The row of each cell among `ids`, or -1."""
-    return ids.astype("str").get_indexer(as_ids(cells))
+    return ids.astype(TEXT).get_indexer(as_ids(cells))
 
 
 def as_numbers(cells: pd.Series, where: str) -> np.ndarray:
@@ -75,9 +78,7 @@ def as_numbers(cells: pd.Series, where: str) -> np.ndarray:
     codes, spellings = pd.factorize(as_text(cells))
     spelled = pd.Series(spellings)
     grouped = spelled.str.fullmatch(_GROUPED)
-    spelled = spelled.mask(
-        grouped, spelled.str.replace(r"[ \xa0'.,](\d{3})(?=\D)", r"\1", regex=True)
-    )
+    spelled = spelled.mask(grouped, spelled[grouped].map(lambda text: _THOUSANDS.sub(r"\1", text)))
     commas = spelled[spelled.str.contains(",")]
     if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+").all():
         raise DataError(
@@ -114,7 +115,7 @@ def as_typed(cells: pd.Series) -> pd.Series:
         return cells
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     text = as_text(pd.Series(distinct))
-    if text.str.fullmatch(r"0|-?[1-9]\d{0,17}").all():
+    if text.str.fullmatch(r"(0|-?[1-9]\d{0,17})").all():
         return pd.Series(text.to_numpy(np.int64)[codes], cells.index)
     numbers = None
     may_be_lists = text.str.fullmatch(r"[\d,]*,\d+").any() and not cells.attrs.get("decimal_comma")

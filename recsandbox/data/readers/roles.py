@@ -9,6 +9,7 @@ import pandas as pd
 from recsandbox.data.readers import column_types as looks
 from recsandbox.data.readers import parsing, slates
 from recsandbox.data.readers.columns import CLICKED_NAMES, USUAL_NAMES, Name, plain
+from recsandbox.data.text_columns import TEXT
 from recsandbox.support.errors import DataError
 
 BY_NAME = ("rating", "timestamp", "session_id")
@@ -167,7 +168,7 @@ class _Columns:
         first = self.cells.iloc[: 10 * looks.SAMPLE]
         cells = parsing.as_text(first[column])
         return all(
-            not (ids := first[key].astype("str")).duplicated().any()
+            not (ids := first[key].astype(TEXT)).duplicated().any()
             or cells.groupby(ids).nunique().max() > 1
             for key in ("user_id", "item_id")
         )

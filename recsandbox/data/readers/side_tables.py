@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recsandbox.data.readers import parsing
+from recsandbox.data.text_columns import TEXT
 from recsandbox.support.errors import DataError
 
 
@@ -28,7 +29,7 @@ def describe_items(ids: pd.Index, items: pd.DataFrame | None, notes: list[str]) 
         for column, mark in (("title", " "), ("genres", "|"), ("description", " "))
     }
     table = table.assign(item_id=ids, **text)
-    table["title"] = table["title"].mask(table["title"] == "", table["item_id"].astype("str"))
+    table["title"] = table["title"].mask(table["title"] == "", table["item_id"].astype(TEXT))
     genres = table["genres"].replace("(no genres listed)", "")
     if not genres.str.contains("|", regex=False).any():
         genres = genres.str.replace(r"[,;]", "|", regex=True)

@@ -27,7 +27,7 @@ def are_slates(table: pd.DataFrame) -> bool:
         or column_types.is_time(clicked)
     )
     several = text.str.contains(r"[ ,;|]").any() and (clicks_are_ids or name in SLATE_NAMES.split())
-    return bool(several or text.str.fullmatch(rf"\[[^\]]*,.*\]|{_MARKED}").any())
+    return bool(several or text.str.fullmatch(rf"(\[[^\]]*,.*\]|{_MARKED})").any())
 
 
 def impressions(table: pd.DataFrame) -> pd.DataFrame:

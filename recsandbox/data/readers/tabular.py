@@ -17,6 +17,7 @@ from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
 from recsandbox.data.readers.columns import Layout
+from recsandbox.data.text_columns import TEXT, typed
 from recsandbox.support.errors import DataError, RecsandboxError, one_line
 
 SEPARATORS = ("::", "\t", ",", ";", "|", " ")
@@ -29,7 +30,8 @@ MOST_EXPANSION = 100
 MOST_ROWS = 500_000_000
 
 File = Path | zipfile.Path
-_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+_TEXT = dict.fromkeys([pa.string(), pa.large_string()], TEXT)
+_NULLABLE = _TEXT | {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 def read_table(
@@ -75,6 +77,7 @@ def read_table(
     taken = {*layout.required, *layout.optional}
     kept = [at for at in rest if columns[at] not in taken and columns.count(columns[at]) == 1]
     ours = pd.concat([ours, table.iloc[:, kept]], axis=1).reset_index(drop=True)
+    ours = pd.DataFrame({name: typed(ours[name]) for name in ours}, copy=False)
     read_from = {key: columns[at] for key, at in found.items()}
     ours.attrs = {"name": name, "read_from": read_from, "unused": [columns[at] for at in rest]}
     ours.attrs["decimal_comma"] = table.attrs.get("decimal_comma", False)
@@ -168,7 +171,7 @@ def _compact(column: pa.ChunkedArray) -> pd.Series:
         return column.to_pandas(types_mapper=_NULLABLE.get)
     with suppress(pa.ArrowInvalid):
         column = column.cast(pa.int32()) if column.type == pa.int64() else column
-    return column.to_pandas()
+    return column.to_pandas(types_mapper=_TEXT.get)
 
 
 def _inferred(cells: pd.Series) -> pd.Series:

@@ -6,7 +6,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from importlib.metadata import version
+from importlib.metadata import distributions
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -73,7 +73,11 @@ class RunFolder:
             elif self.manifest.get("status") == INCOMPLETE:
                 self._set_aside("it is incomplete")
             if not self.finished:
-                libraries = {name: version(name) for name in LIBRARIES.split()}
+                libraries = {
+                    name: found.version
+                    for name in LIBRARIES.split()
+                    for found in distributions(name=name)
+                }
                 versions = {"python": platform.python_version()} | libraries
                 self.note(
                     format_version=FORMAT_VERSION, status=RUNNING, error=None, identity=identity,

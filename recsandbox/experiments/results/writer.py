@@ -11,6 +11,7 @@ from pyarrow import parquet
 
 from recsandbox.data.log import Log
 from recsandbox.data.readers import parsing
+from recsandbox.data.text_columns import TEXT
 from recsandbox.environments.recorder import ENDINGS
 from recsandbox.experiments.results import schema
 from recsandbox.experiments.results.trial import Trial
@@ -27,9 +28,9 @@ def publish_trials(trials: Sequence[Trial], folder: Path) -> None:
             task.result()
     if trials:
         items = pd.concat(map(items_table, {trial.split: trial for trial in trials}.values()))
-        mixed = dict.fromkeys(
-            items.select_dtypes(object, exclude="str"), "str"
-        )  # a sweep's logs may differ
+        mixed = {
+            name: TEXT for name in items if items[name].dtype == object
+        }  # a sweep's logs may differ
         with replacing(folder / "items.parquet") as scratch:
             items.astype(mixed).drop_duplicates("item_id").to_parquet(scratch, index=False)
 
@@ -39,7 +40,7 @@ def items_table(trial: Trial) -> pd.DataFrame:
     table = trial.split.train.catalogue.table.drop(columns="description").rename(columns=str)
     for name in table.columns[3:]:
         cells = parsing.as_typed(parsing.as_text(table[name]))
-        table[name] = cells if pd.api.types.is_numeric_dtype(cells) else cells.astype("str")
+        table[name] = cells if pd.api.types.is_numeric_dtype(cells) else cells.astype(TEXT)
     values = trial.split.knowledge(trial.config.agents.knows).values
     return table if values is None else table.assign(value=values)
 

@@ -12,7 +12,7 @@ from recsandbox.environments.platform import Platform
 from recsandbox.experiments.results.replicate import Replicate
 from recsandbox.experiments.simulation.periods import Period, periods
 from recsandbox.recommenders.policy import Policy
-from recsandbox.support import plugins, progress
+from recsandbox.support import extras, plugins, progress
 from recsandbox.support.errors import ConfigError, RecsandboxError, one_line
 
 RETRIES = 5
@@ -23,12 +23,8 @@ class Cluster:
 
     def __init__(self, address: str) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-        try:
+        with extras.needed("ray", "execution.ray"):
             import ray
-        except ImportError:
-            raise ConfigError(
-                "execution.ray needs Ray. In recsandbox's folder, run: pip install '.[ray]'"
-            ) from None
         self.ray, self._ours = ray, not ray.is_initialized()
         if self._ours:
             local: Any = (

@@ -3,7 +3,7 @@
 import os
 from importlib.util import find_spec
 
-from recsandbox.support.errors import ConfigError
+from recsandbox.support import extras
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # or each trainer reports itself to the hub
 
@@ -11,6 +11,4 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # or each trainer report
 def require_libraries() -> None:
     """Refuse to go on without the `train` extra."""
     if not all(map(find_spec, ("transformers", "peft", "trl"))):
-        raise ConfigError(
-            "A local model needs the train extra. In recsandbox's folder, run: pip install '.[train]'"
-        )
+        raise extras.missing("train", "A local model")
