@@ -162,6 +162,23 @@ def init(
 
 
 @app.command()
+def split(
+    data: Data,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")] = Path(
+        "parts"
+    ),
+    overrides: Set = None,
+) -> None:
+    """Write train, valid and test as a run cuts them, so that a model can be trained elsewhere."""
+    from recsandbox.data.loading import load
+    from recsandbox.experiments.results.export import export_parts
+
+    config = _config_for(data, overrides)
+    export_parts(load(config.data, config.seed), out)
+    _say(f"Wrote train.parquet, valid.parquet and test.parquet in {out}. Train on the first alone.")
+
+
+@app.command()
 def generate(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     seed: Annotated[int, typer.Option(min=0, help="Another number gives another world.")] = 0,

@@ -13,6 +13,7 @@ from benchmarks.speed.common import AGENTS, peer, timed
 from recsandbox.data.loading import load
 from recsandbox.data.settings import DataSettings
 
+BARE = {name: {"use": "als"} for name in "abc"}
 RIVALS = {
     "listen": {"use": "als", "listen": 1},
     "diversify": {"use": "als", "diversify": 0.5},
@@ -28,17 +29,19 @@ def populations(options):
     return {"clones": real, "distinct users": {"path": log, "items": items}}
 
 
-def browsed(data, recommender, scratch, threads=None):
-    """The pages of one run, and the seconds of its stages."""
+def browsed(data, recommenders, scratch, threads=None):
+    """One run's seconds for each page: to browse each recommender, and to write the tables."""
     config = {
         "data": data,
         "agents": {"count": AGENTS},
-        "recommenders": [{"name": "it"} | recommender],
+        "recommenders": [{"name": name} | entry for name, entry in recommenders.items()],
         "execution": {"threads": threads},
     }
     with tempfile.TemporaryDirectory(dir=scratch) as folder, threadpool_limits(threads):
         result = recsandbox.run(config, folder)
-        return result.sessions.pages.sum(), result.manifest["seconds"]
+        pages, took = result.sessions.groupby("recommender").pages.sum(), result.manifest["seconds"]
+    browsing = {name: took[f"Browsing {name}"] / pages[name] for name in recommenders}
+    return browsing, took["Writing the tables"] / pages.sum()
 
 
 def against_peers(options, scratch):
@@ -48,10 +51,8 @@ def against_peers(options, scratch):
     for name, data in populations(options).items():
         assert lab_of({"data": data}, scratch).mind.taste.moves
         for threads in (None, 1):
-            runs = (browsed(data, {"use": "als"}, scratch, threads) for _ in range(3))
-            rate = np.median(
-                [pages / (took["Browsing it"] + took["Writing the tables"]) for pages, took in runs]
-            )
+            browsing, writing = browsed(data, BARE, scratch, threads)
+            rate = 1 / (np.median(list(browsing.values())) + writing)
             print(
                 f"  {AGENTS:,} {name}{', one thread' * bool(threads)}: {rate:,.0f}, "
                 f"{rate / peers['RecSim']:.1f}× RecSim"
@@ -77,12 +78,9 @@ def play(env, actions, sessions):
 
 
 def against_als(options, scratch):
-    def page_time(data, recommender):
-        runs = (browsed(data, recommender, scratch) for _ in range(3))
-        return np.median([took["Browsing it"] / pages for pages, took in runs])
-
     print("The time to browse a page, as a multiple of bare ALS's:")
     for name, data in populations(options).items():
-        bare = page_time(data, {"use": "als"})
-        ratios = (f"{key} {page_time(data, rival) / bare:.1f};" for key, rival in RIVALS.items())
+        browsing, _ = browsed(data, BARE | RIVALS, scratch)
+        bare = np.median([browsing[key] for key in BARE])
+        ratios = (f"{key} {browsing[key] / bare:.1f};" for key in RIVALS)
         print(f"  {AGENTS:,} {name} ({bare * 1e6:.1f} µs):", *ratios)

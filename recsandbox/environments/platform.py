@@ -46,7 +46,7 @@ class Platform:
         """Log a shard's impressions. Only a user's first agent counts, so that clones add no data."""
         if self.refit and len(impressions):
             rows = impressions.select(_LOGGED).to_pandas()
-            rows = rows[population.is_first(rows["agent_id"].to_numpy())]
+            rows = rows[population.is_first(rows["agent_id"].to_numpy())].copy()
             rows["watched"] = self.keep(rows) if self.keep else rows["watched"]
             has_skips = len(self.known.impressions) > 0
             self.feedback[day, shard.start] = rows[rows["watched"] | (rows["examined"] & has_skips)]
@@ -58,7 +58,7 @@ class Platform:
         if not self.feedback:
             return train
         rows = pd.concat([self.feedback[key] for key in sorted(self.feedback)], ignore_index=True)
-        table = rows[["watched"]]
+        table = rows[["watched"]].copy()
         if train.has_times:
             in_order = rows["day"] + (rows["page"] * 128 + rows["slot"]) / _SLOTS
             table["timestamp"] = known.calendar.time_of(in_order.to_numpy())

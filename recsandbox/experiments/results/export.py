@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from recsandbox.data.split import Split
 from recsandbox.experiments.results import export_trl
 from recsandbox.experiments.results.result import Result
 from recsandbox.experiments.results.writer import write_csv
@@ -72,3 +73,12 @@ FORMS: dict[str, Writer] = {
     "recbole": _recbole,
     "lightgcn": _lightgcn,
 }
+
+
+def export_parts(split: Split, folder: Path) -> None:
+    """Write each part's events into a new or empty folder."""
+    if folder.exists() and any(folder.iterdir()):
+        raise ConfigError(f"{folder} holds other files. Choose a new or empty --out.")
+    for name, part in (("train", split.train), ("valid", split.valid), ("test", split.test)):
+        with replacing(folder / f"{name}.parquet") as scratch:
+            part.events.to_parquet(scratch, index=False)

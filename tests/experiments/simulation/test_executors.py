@@ -40,7 +40,7 @@ def test_a_stopped_run_resumes_from_its_store_and_then_empties_it(run, tmp_path)
         "def recommend(user_id, k, exclude):\n"
         "    if user_id > 70 and 'STOP' in os.environ:\n"
         "        raise KeyboardInterrupt\n"
-        "    return [item for item in range(160) if item not in exclude][:k]\n"
+        "    return [item for item in range(1001, 1161) if item not in exclude][:k]\n"
     )
     store = tmp_path / "store"
     config = {

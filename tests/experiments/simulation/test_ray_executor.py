@@ -11,7 +11,7 @@ import recsandbox
 from tests.worlds import assert_same_tables
 
 PLUGIN = """
-import os, sys
+import os
 from pathlib import Path
 from step import STEP
 
@@ -26,8 +26,8 @@ class Model:
         self.day = day.number
 
     def recommend(self, user_id, k, exclude):
-        ray = sys.modules.get("ray")
-        if ray and ray.is_initialized() and ray.get_runtime_context().get_task_id():
+        if os.getenv("RAY_RAYLET_PID"):
+            import ray
             Path(self.traces + ray.get_runtime_context().get_node_id()).touch()
             if self.day == 17 and not os.path.exists(self.traces + "killed"):
                 Path(self.traces + "killed").touch()

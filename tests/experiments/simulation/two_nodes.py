@@ -15,4 +15,5 @@ try:
     for config in sys.argv[1:]:
         recsandbox.run(config, f"{config}.ray", {"execution.ray": cluster.address})
 finally:
+    ray.shutdown()
     cluster.shutdown()

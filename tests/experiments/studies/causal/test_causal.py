@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from recsandbox.environments.checkpoint import InMemory
 from recsandbox.environments.job import Job
 from recsandbox.experiments.config.loading import read_config
 from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.experiments.simulation.context import Lab
-from recsandbox.experiments.simulation.shards import simulate_alone
+from recsandbox.experiments.simulation.periods import Period
 from recsandbox.experiments.studies.causal import lingam
 from recsandbox.experiments.studies.causal.interventions import first_less_last
 from recsandbox.recommenders.wrappers.interventions import Shuffled
@@ -50,6 +51,7 @@ def test_an_intervention_with_no_effect_covers_zero_95_percent_of_the_time(data,
             lab.resources.brain(lab.config.varied({"agents.luck": seed})),
             lab.config.session,
         )
-        (day,) = simulate_alone(job, Shuffled(policy, 4, seed), range(160))
+        Period(job, Shuffled(policy, 4, seed), range(160), range(1, 2), stored := InMemory()).run()
+        (day,) = stored.values()
         covered.append(first_less_last(lab, day["impressions"].to_pandas(), 4).sign == 0)
     assert np.mean(covered) == pytest.approx(0.95, abs=0.03)
