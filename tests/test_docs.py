@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 import shutil
+import tomllib
 import zipfile
 
 import pytest
@@ -36,8 +37,10 @@ def test_a_page_runs_and_its_links_lead_somewhere(
         "{model: HuggingFaceTB/SmolLM2-135M-Instruct",
         f"{{steps: 1, questions: 30, model: {tiny_model}",
     )
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or anchor in anchors(linked), f"{target}#{anchor}"
     names = {"__name__": "__main__"}
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if file := re.match(r"# (\S+\.(py|yaml))\n", code):
@@ -50,10 +53,21 @@ def test_a_page_runs_and_its_links_lead_somewhere(
                 run_line(line)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def run_line(line):
     program, *words = shlex.split(line, comments=True)
     if program == "make":
         assert f"\n{words[0]}:" in (ROOT / "Makefile").read_text()
+        return
+    if program in ("pip", "uv"):
+        project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+        extras = re.findall(r"\w+", "".join(re.findall(r"\[(.*)]", line)))
+        assert "install" in words
+        assert set(extras) <= set(project["optional-dependencies"])
         return
     assert program == "recsandbox"
     extra = next((more for start, more in QUICKER.items() if " ".join(words).startswith(start)), "")
@@ -63,6 +77,7 @@ def run_line(line):
     assert ran.exit_code == 3 * ("# exits with 3" in line)
 
 
-def test_the_config_reference_is_up_to_date():
-    script = runpy.run_path(str(ROOT / "scripts" / "config_reference.py"))
+@pytest.mark.parametrize("name", ["config", "api"])
+def test_a_reference_is_up_to_date(name):
+    script = runpy.run_path(str(ROOT / "scripts" / f"{name}_reference.py"))
     assert script["PAGE"].read_text() == script["render"]()

@@ -30,14 +30,16 @@ class AgentBatch(NamedTuple):
 
 
 class Page(NamedTuple):
-    """One page for each of the agents in `visitors`. `number` counts a session's pages from 1."""
+    """One page for each of a batch of agents."""
 
     visitors: AgentBatch
+    """Who sees it and when: an array each of `agent`, `user`, `round`, `day` and their `row` of memory."""
     number: np.ndarray
+    """For each agent, the page's number in its session, from 1."""
     items: np.ndarray
-    """Rows of the catalogue, with -1 in an empty slot."""
+    """Agents × slots: rows of the catalogue, with -1 in an empty slot."""
     displayed: np.ndarray
-    """The average rating shown beside each item, or NaN."""
+    """Agents × slots: the average rating shown beside each item, or NaN."""
     early_exit: bool = True
     """Whether agents may leave."""
     skips: np.ndarray | None = None
@@ -51,17 +53,21 @@ class Reaction:
     """What each agent did with its page, and how it felt. Empty slots are ignored."""
 
     aligned: np.ndarray
-    """Is this my kind of thing?"""
+    """Agents × slots: whether the item is the agent's kind of thing."""
     watched: np.ndarray
+    """Agents × slots: whether the agent watched the item."""
     rating: np.ndarray
-    """The rating that the agent gives the item, or would give if it watched it."""
+    """Agents × slots: its rating on the data's scale. It may be NaN unless the item was watched."""
     p_watch: np.ndarray
+    """Agents × slots: the chance of watching, or NaN."""
     expected_rating: np.ndarray
+    """Agents × slots: the mean of the ratings that it might give, or NaN."""
     emotions: np.ndarray
-    """Satisfaction, boredom and fatigue, each from 0 to 1."""
+    """Agents × 3: satisfaction, boredom and fatigue, each from 0 to 1."""
     leaves: np.ndarray
+    """Whether each agent leaves after this page."""
     failed: np.ndarray
-    """The brain could not decide. Such a session ends, and counts in no metric."""
+    """Whether the brain could not decide for each agent. Such a session ends, and counts in no metric."""
     feelings: np.ndarray | None = None
     """The agent's own words on each item."""
     thoughts: list[str] | None = None

@@ -25,13 +25,17 @@ class World:
     """
 
     users: int = 1000
+    """How many users it has."""
     items: int = 240
+    """How many items it has."""
     sessions: int = 8
     """For each user. Each shows a ranked list of `length` items, until the user leaves."""
     length: int = 12
+    """The most items that a session shows."""
     explore: float = 0.2
     """The share of slots that the logger fills at random."""
     seed: int = 0
+    """Another number gives another world."""
     return_effect: float | None = None
     """With a number, `sessions` counts days, on which users may or may not come. It is the rise in
     the log-odds of coming from a visit on which nothing that was watched was liked to one on which all was."""

@@ -34,7 +34,8 @@ Preface = Callable[[Mapping[str, pd.DataFrame]], Section]
 def run(config: Source, out: str | Path | None = None, overrides: Overrides = ()) -> Result:
     """Run or resume a config, given as a path or a dict, and return its `Result`.
 
-    `out` is the run folder, by default one under runs/. `overrides` sets dotted keys.
+    `out` is the run folder, by default one under runs/. `overrides` is a dict of dotted keys, such
+    as `{"agents.count": 100}`.
     """
     name = Path(config).stem if isinstance(config, str | Path) else "run"
     result = execute(read_config(config, overrides), name, out)

@@ -17,7 +17,8 @@ class Day(NamedTuple):
     """What a recommender's `start_day` is told."""
 
     number: int
-    """From 1. It is 0 before the first day, when lists are scored offline and every item is available."""
+    """The day, from 1. It is 0 before the first day, when lists are scored offline and every item
+    is available."""
     time: float
     """When the day begins, in the unit of the log's timestamps; NaN if it has none."""
     available: pd.Index

@@ -108,6 +108,7 @@ class Brain(ABC):
     is_fitted = False
     """Whether its choices come from the fitted models, whose errors its intervals then cover."""
     thread_safe = False
+    """Whether `react` may run for several batches at once."""
 
     def __init__(self, mind: AgentContext) -> None:
         self.mind = mind

@@ -22,15 +22,21 @@ class Case:
     """What a judge scores: a request, its history, the evidence and the answer, in the user's own ids."""
 
     items: Sequence[Any]
+    """The ids of the items in the answer."""
     size: int = 4
     """How many items were asked for."""
     request: str = ""
+    """What the person asked for, in words."""
     avoid: Sequence[str] = ()
     """Genres that the person has ruled out."""
     history: Sequence[Any] = ()
+    """The ids of the items that they have had."""
     evidence: Sequence[Any] = ()
+    """The ids of the items that the answer was written from."""
     claims: Sequence[tuple[Any, str]] = ()
+    """Each an item, and a genre that the answer says it has."""
     text: str = ""
+    """The answer's words."""
     relevance: Sequence[float] = ()
     """The agent's score for each item."""
 
@@ -39,10 +45,13 @@ class Judge(NamedTuple):
     """A named score for cases. It is a hard constraint if `bottom_line`, and else a utility with a `weight`."""
 
     name: str
+    """What reports call it. It replaces a built-in judge of the same name."""
     score: Callable[[Sequence[Case]], Sequence[float]]
-    """From 0 to 1 for each case."""
+    """A function from a list of cases to a score from 0 to 1 for each."""
     bottom_line: bool = False
+    """Whether a low score wipes out the reward."""
     weight: float = 1
+    """If not, its weight among the utilities."""
 
 
 def gated(bottom_lines: np.ndarray, utility: np.ndarray) -> np.ndarray:

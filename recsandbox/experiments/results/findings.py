@@ -17,9 +17,13 @@ class Table(BaseModel, coerce_numbers_to_str=True):
     """A table of the report: its `name`, `columns`, and `rows` of text or numbers."""
 
     name: Text
+    """Its heading."""
     caption: Text = ""
+    """A sentence on how to read it."""
     columns: list[Text]
+    """The columns' headings."""
     rows: list[list[Text]]
+    """Each with a cell for each column."""
     headline: bool = False
     """Whether the terminal shows it too."""
     tones: list[Tone] = []
@@ -55,8 +59,11 @@ class Section(BaseModel):
     """A part of the report: a `title`, paragraphs of `text`, `tables` and `charts`."""
 
     title: Text
+    """Its heading."""
     text: list[Text] = []
+    """Its paragraphs, as plain text."""
     tables: list[Table] = []
+    """Its tables, which are also saved as LaTeX."""
     charts: list[Chart] = []
     role: Literal["study", "paper", "common"] = "study"
     """Whose it is: the study's own, the comparison with a paper, or one that every report has."""
@@ -74,12 +81,15 @@ class Findings(BaseModel):
     """What a study returns: the report's `title`, a `verdict` in words, and its `sections`."""
 
     title: Text
+    """The report's heading."""
     verdict: Text
+    """The study's answer, in words."""
     points: list[Point] = []
     """Parts of the verdict that follow its answer. Their text is added to it."""
     cautions: list[Text] = []
     """How far to believe the verdict. They are shown with it."""
     sections: list[Section] = []
+    """The parts of the report, in order."""
     subtitle: Text = ""
     explorer: dict[str, Any] | None = None
 

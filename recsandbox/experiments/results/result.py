@@ -20,7 +20,11 @@ _LABELS = dict.fromkeys(
 
 
 class Result:
-    """A run's tables by name, as `result["metrics"]` or `result.metrics`. Each is read on demand."""
+    """A run's tables by name, as `result["metrics"]` or `result.metrics`. Each is read on demand.
+
+    `folder` and `report` are the paths of the run folder and its report, and `manifest` holds the
+    config and the seconds of each stage.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.report = folder, folder / "report.html"

@@ -49,6 +49,7 @@ class Lab:
     """
 
     config: Config
+    """The settings, as attributes such as `config.session.page_size`."""
     simulator: Simulator
     condition: str = "origin"
     cell: str = ""

@@ -77,9 +77,11 @@ class LocalModel:
 
         def network() -> Any:
             is_half = self.on_gpu and torch.cuda.is_bf16_supported()
+            # On a GPU its default kernels are programs from the hub, which it would download and run.
             found = AutoModelForCausalLM.from_pretrained(
-                self.base, dtype=torch.bfloat16 if is_half else torch.float32, use_safetensors=True
-            )
+                self.base, dtype=torch.bfloat16 if is_half else torch.float32, use_safetensors=True,
+                use_kernels=False,
+            )  # fmt: skip
             return (
                 PeftModel.from_pretrained(found, self.name).merge_and_unload()
                 if self.is_tuned

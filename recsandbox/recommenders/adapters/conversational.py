@@ -19,9 +19,13 @@ class Talk(NamedTuple):
     user_id: Any
     """None for a stranger, who is known only by `request` and `mentioned`."""
     request: str = ""
+    """What the person asked for, in words."""
     mentioned: tuple[Any, ...] = ()
+    """The ids of the items that they named."""
     critiques: tuple[Critique, ...] = ()
+    """What they said of earlier lists, oldest first. Each has `more`, `less`, `era` and `sentence`."""
     exclude: frozenset[Any] = frozenset()
+    """The ids of the items that must not be shown."""
     variant: int = 0
     """0 asks for the best answer, and any other number for another good one."""
 
@@ -30,7 +34,9 @@ class Answer(NamedTuple):
     """What `respond` may give for a talk: item ids, best first, and the `text` that goes with them."""
 
     items: Sequence[Any]
+    """Item ids, best first."""
     text: str = ""
+    """What is said to the person."""
     evidence: Sequence[Any] = ()
     """The catalogue items that it was written from."""
     claims: Sequence[tuple[Any, str]] = ()

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import torch
 
+from recsandbox.recommenders.models import item_knn
 from recsandbox.recommenders.models.als import ALS
 from recsandbox.recommenders.policy import Request
 from recsandbox.recommenders.spec import RecommenderSpec
@@ -94,3 +95,9 @@ def test_rankings_follow_the_file_and_refuse_unknown_items(split, tmp_path):
     file.write_text("user_id,item_id,rank\n1,99999,1\n")
     with pytest.raises(RecommenderError, match="'99999' is not in the catalogue"):
         top(entry, split.train)
+
+
+def test_itemknn_learns_similarities_from_each_users_latest_rows_alone(split, monkeypatch):
+    monkeypatch.setattr(item_knn, "MOST_ROWS", 1)
+    (model := item_knn.ItemKNN()).fit(split.train)
+    assert model.similarity.count_nonzero() == np.count_nonzero(model.similarity.diagonal())
