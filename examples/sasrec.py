@@ -1,5 +1,5 @@
 """SASRec from RecTools, as a rankings file. Below Python 3.13 RecTools needs NumPy 1, so give it an
-environment of its own, with 'rectools[torch]' and pyarrow.
+environment of its own, with 'rectools[torch]' and 'pyarrow<21'.
 
     recsandbox split sample --out parts
     python sasrec.py parts/train.parquet sasrec.csv     # in that environment

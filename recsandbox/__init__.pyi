@@ -10,6 +10,7 @@ from .environments.rewards.gated import Judge as Judge
 from .environments.rewards.gated import Stack as Stack
 from .experiments.api import check as check
 from .experiments.api import make_env as make_env
+from .experiments.api import make_model as make_model
 from .experiments.api import make_vector_env as make_vector_env
 from .experiments.results.findings import Findings as Findings
 from .experiments.results.findings import Section as Section

@@ -12,8 +12,9 @@ HEAD = """# Python API
 
 <!-- Written by scripts/api_reference.py. Edit the docstrings instead. -->
 
-Each name here is imported from `recsandbox`, and nothing else is public. A **config** is the path of a YAML file or a dict with
-[the same keys](config.md). A **row** of a user or an item is its place in `log.user_ids` or `log.item_ids`.
+Each name here is imported from `recsandbox`. A **config** is the path of
+a YAML file, or a dict with [the same keys](config.md).
+A **row** of a user or an item is its place in `log.user_ids` or `log.item_ids`.
 """
 # Each name with its public members. An empty text stands for all of them.
 GROUPS = {
@@ -26,6 +27,7 @@ GROUPS = {
     },
     "[Recommenders](recommenders.md)": {
         "check": "",
+        "make_model": "",
         "Log": "interactions events items user_ids item_ids matrix popularity activity",
         "Day": "",
         "Talk": "",
@@ -42,7 +44,7 @@ GROUPS = {
     },
     "[Studies](extending.md#a-study)": {
         "Study": "conduct inputs follows_timeline",
-        "Lab": "config split try_all simulate vary present mean tables",
+        "Lab": "config split population try_all simulate present vary mean tables",
         "Findings": "title verdict cautions sections",
         "Section": "title text tables",
         "Table": "name caption columns rows headline",

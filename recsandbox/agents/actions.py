@@ -33,7 +33,8 @@ class Page(NamedTuple):
     """One page for each of a batch of agents."""
 
     visitors: AgentBatch
-    """Who sees it and when: an array each of `agent`, `user`, `round`, `day` and their `row` of memory."""
+    """Who sees it and when: an array each of `agent`, `user`, `round`, `day`, and `row`, which is
+    its place in `memory`."""
     number: np.ndarray
     """For each agent, the page's number in its session, from 1."""
     items: np.ndarray

@@ -61,9 +61,9 @@ class Assumptions(Settings):
     """What a log may not teach. These numbers are assumed, and the report says which ones a log replaced."""
 
     hidden_selection: Weight = 1.0
-    """How much the ranker that made an impression log gained from what the agents cannot see, as a
-    multiple of what it gained from what they can. It lowers the chance of watching pairs that the log
-    seldom shows. Propensities or randomised rows replace it."""
+    """The ranker that made an impression log may know things that the agents do not, so pairs that it
+    seldom shows may be worse than they look. 0 ignores that, and 1 takes its hidden knowledge to be worth
+    as much as what is visible. Propensities or randomised rows replace it."""
     position_effect: Effect = 0.15
     """How much likelier than average the first slot is to be watched. The fourth, or a shorter
     page's last, is as much less so, and so are all after it."""
@@ -102,8 +102,8 @@ class Assumptions(Settings):
     skip_importance: Effect = 0.7
     """How strongly a skipped item is remembered. A watched one has 1."""
     mood_carryover: Effect = 0.5
-    """How strongly a feeling colours a page that is unlike the one that caused it. A like page
-    has 1."""
+    """How strongly a feeling colours a page that is unlike the one that caused it. On a similar
+    page it counts in full."""
     rest_days: Annotated[int, Field(ge=1, le=1000)] = 7
     """How many days after an item was shown it may be shown again, and gets another chance. A watched
     one returns only where the log has repeats."""

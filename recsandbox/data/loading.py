@@ -47,7 +47,8 @@ def load(settings: DataSettings, seed: int = 0) -> Split:
         parts = [replace(part, liked_above=scale.liked_above) for part in parts]
         said = np.concatenate([ratings.liking(part) for part in events])
         reading.liked_share = float((said > scale.liked_above).sum() / max(len(said), 1))
-    train, valid, test = parts
+    own = {role: name for role, name in reading.columns.items() if role in ("user_id", "item_id")}
+    train, valid, test = (replace(part, id_columns=own) for part in parts)
     sample = sample and random_sample.on_the_scale_of(sample, events[0], notes)
     rated = random_sample.rated(sample, settings, test, test_is_random, seed)
     test = drop(
@@ -155,7 +156,12 @@ def _unused(tables: RawTables, settings: DataSettings, notes: list[str]) -> list
             else context
         )
         if unused := [column for column in table.attrs["unused"] if plain(column) not in used]:
-            notes.append(f"Not used from {table.attrs['name']}: {', '.join(map(repr, unused))}.")
+            use = (
+                "Kept for segments and models of responses,"
+                if table is tables.items
+                else "Not used"
+            )
+            notes.append(f"{use} from {table.attrs['name']}: {', '.join(map(repr, unused))}.")
     named = {
         Path(t).name
         for t in (settings.items, settings.history, settings.users, settings.random_sample)

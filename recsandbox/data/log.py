@@ -1,6 +1,7 @@
 """A set of interactions: arrays of row numbers inside, the user's own ids outside."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -38,6 +39,8 @@ class Log:
     """Whether people choose the same item again, so that what they have consumed may be shown."""
     day_length: float = np.nan
     """How many units of `time` make a day, or NaN if that is unknown."""
+    id_columns: Mapping[str, str | int] = field(default_factory=dict)
+    """What its file calls `user_id` and `item_id`, which the user's other files may share."""
 
     def __len__(self) -> int:
         return len(self.user)
@@ -71,7 +74,8 @@ class Log:
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        """A DataFrame of item_id, title, genres, description and the rest. Scores follow its order."""
+        """A DataFrame of item_id, title, genres joined by a vertical bar, description and the
+        rest. Scores follow its order."""
         return self.catalogue.table.copy()
 
     @property

@@ -7,6 +7,10 @@ from recsandbox.data.log import Log
 from recsandbox.data.split import Split
 
 FEWEST_USERS, FEWEST_ROWS_EACH, FEWEST_USERS_AN_ITEM = 50, 5, 3
+NO_SKIPS = (
+    "With no skips, a run can only say who best predicts this log. `recsandbox pilot` plans what to "
+    "collect to learn who would get more responses."
+)
 METHODS = {
     "time": "by time within each user's history",
     "global": "by time, at the same cut-offs for everyone",
@@ -93,7 +97,8 @@ def describe(split: Split) -> list[str]:
     return [
         *split.notes,
         kind_of_log(split),
-        f"Rows: {len(whole):,}; {np.median(whole.activity):g} for the median user",
+        f"Rows: {len(whole):,} distinct pairs that were watched; "
+        f"{np.median(whole.activity):g} for the median user",
         f"Users: {train.shape[0]:,}, such as {train.user_ids[:3].tolist()}",
         f"Items: {train.shape[1]:,}, such as {train.item_ids[:3].tolist()}: "
         f"titled {train.catalogue.titles[:3]}",
@@ -103,6 +108,7 @@ def describe(split: Split) -> list[str]:
         if genres
         else "Genres: none, so diversity is left out",
         f"Split: {how_split(split)}",
+        *[NO_SKIPS] * (split.reading.kind == "choices" and not len(split.sampled)),
         *filter(None, [None if len(split.shown[0]) else too_thin(split.past)]),
     ]
 

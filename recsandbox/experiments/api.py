@@ -1,4 +1,5 @@
-"""A config's agents and data, for work outside a run: learning in Gymnasium, and checking a model."""
+"""A config's agents and data, for work outside a run: learning in Gymnasium, and making and
+checking a model."""
 
 import tempfile
 from dataclasses import replace
@@ -20,7 +21,7 @@ from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.experiments.simulation.context import Lab
 from recsandbox.experiments.studies import study_of
 from recsandbox.recommenders import conformance
-from recsandbox.recommenders.spec import RecommenderSpec
+from recsandbox.recommenders.spec import BUILT_IN, RecommenderSpec
 from recsandbox.support import plugins
 from recsandbox.support.errors import ConfigError, suggest
 
@@ -53,6 +54,19 @@ def make_vector_env(
 ) -> BrowseVectorEnv:
     """As `make_env`, for `num_envs` agents in one batch, which is far faster."""
     return BrowseVectorEnv(_episodes(num_envs, config, reward, action))
+
+
+def make_model(name: str, **options: Any) -> Any:
+    """An unfitted built-in recommender, such as `als`, for a plug-in of your own to build on.
+
+    It takes the options of a config's entry, and has `fit(log)` and `score(user_ids)`.
+    """
+    if name not in BUILT_IN:
+        raise ConfigError(f"There is no built-in recommender '{name}'. {suggest(name, BUILT_IN)}")
+    spec = RecommenderSpec.parse({"use": name} | options)
+    if wrapper := next((key for key in ("diversify", "explore", "listen") if key in options), None):
+        raise ConfigError(f"`{wrapper}` changes pages, not scores. Put it on your plug-in's entry.")
+    return spec.build(seed=0)
 
 
 def check(target: Any, data: Any = "sample", **arguments: Any) -> None:

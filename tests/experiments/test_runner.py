@@ -116,11 +116,12 @@ def test_a_stopped_run_resumes(run, data, tmp_path, stop):
     process.send_signal(stop)
     assert b"Traceback" not in process.communicate()[1]
     assert not (out / "metrics.csv").exists()
-    (out / ".kept").hardlink_to(done[0])
+    first = min(done, key=lambda file: file.stat().st_mtime_ns)
+    written = first.stat().st_mtime_ns
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("shutil.rmtree", lambda *_, **__: None)
         resumed = recsandbox.run(tmp_path / "config.yaml", out)
-    assert done[0].samefile(out / ".kept")
+    assert first.stat().st_mtime_ns == written
     assert_same_tables(resumed, run(**config))
 
 

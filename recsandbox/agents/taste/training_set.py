@@ -46,7 +46,7 @@ def collect(slices: Slices, moves: bool, seed: int) -> Examples:
             (learned.read_pairs(users, items, past.history), users, is_chosen, ratings, rate)
         )
         found += len(chosen)
-        progress.report(found, unit="hidden choices")
+        progress.report(found, unit="examples")
         if found > 0.9 * ENOUGH_CHOICES:
             break
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))

@@ -51,7 +51,7 @@ class Judge(NamedTuple):
     bottom_line: bool = False
     """Whether a low score wipes out the reward."""
     weight: float = 1
-    """If not, its weight among the utilities."""
+    """Its weight among the utilities, if it is not a `bottom_line`."""
 
 
 def gated(bottom_lines: np.ndarray, utility: np.ndarray) -> np.ndarray:
@@ -85,7 +85,7 @@ class Stack:
         self.judges = list({judge.name: judge for judge in (*built_in, *extra)}.values())
 
     def judge(self, cases: Sequence[Case]) -> tuple[np.ndarray, np.ndarray]:
-        """The scores of cases × hard constraints, and each case's weighted mean of utilities."""
+        """Two arrays: each case's row of scores on the hard constraints, and its weighted mean of utilities."""
         scores = np.array([judge.score(cases) for judge in self.judges], float).T
         if not (inside := ((scores >= 0) & (scores <= 1)).all(axis=0)).all():
             raise ConfigError(

@@ -13,7 +13,7 @@ TONES: dict[str, Tone] = {"held": "good", "did not hold": "bad", "not settled": 
 CLAIM_COLUMNS = ["the paper's claim", "here", "our figure (95% interval)"]
 
 SECOND_HAND, LOGS, RELEASED = "second-hand", "its training logs", "our measure of its released run"
-OUR_TEST = " (our stricter test)"
+OUR_TEST = " (our own test)"
 METRICS = ("p_view", "p_like", "n_exit", "s_sat", "recall@20", "ndcg@20")
 RECOMMENDERS = {
     "random": (0.312, 0.269, 2.99, 2.93),
@@ -90,20 +90,30 @@ class Replication:
                 if above == (way > 0)
                 else "did not hold"
             )
-            self.claims.append(Claim(text, outcome, f"{gap['value']:.3f} ({_interval(gap)})"))
+            self.claims.append(
+                Claim(text, outcome, f"{gap['value']:{'+' * (not beyond)}z.3f} ({_interval(gap)})")
+            )
 
     def figures_table(self) -> list[Table]:
         """The figures as a table, if there are any."""
-        caption = "The paper's agents ran on GPT-3.5. Second-hand figures come from later papers' reprints."
-        columns = ["figure", "ours", "95% interval", "Agent4Rec", "its source"]
-        return [Table(name="Figures", caption=caption, columns=columns, rows=self.figures)] * bool(
-            self.figures
+        caption = (
+            "The paper's agents ran on GPT-3.5. Second-hand figures are the paper's as later papers "
+            "reprint them, so check them in Zhang et al. (2024) before you cite them."
         )
+        columns = ["figure", "ours", "95% interval", "Agent4Rec", "its source"]
+        return [
+            Table(
+                name="Our figures beside the paper's",
+                caption=caption,
+                columns=columns,
+                rows=self.figures,
+            )
+        ] * bool(self.figures)
 
     def section(self) -> Section:
         """The claims and the figures, to open the study's report."""
         claims = Table(
-            name="Claims",
+            name="The paper's claims",
             columns=CLAIM_COLUMNS,
             rows=list(map(list, self.claims)),
             headline=True,
@@ -114,7 +124,7 @@ class Replication:
 
 
 def _interval(row: pd.Series) -> str:
-    return f"{row['low']:.3f} to {row['high']:.3f}" if "low" in row else "n/a"
+    return f"{row['low']:z.3f} to {row['high']:z.3f}" if "low" in row else "n/a"
 
 
 def _alignment(found: Replication) -> None:
@@ -143,7 +153,9 @@ def _alignment(found: Replication) -> None:
 
 def _ratings(found: Replication) -> None:
     rmse = found.find("ratings", users="all", guess="agents' expected rating", metric="rmse")
-    found.figure("RMSE (theirs on served pages)", rmse, 1.07, RELEASED)
+    found.figure("RMSE of the expected rating (theirs on served pages)", rmse, 1.07, RELEASED)
+    drawn = found.find("ratings", users="all", guess="agents' sampled rating", metric="rmse")
+    found.figure("RMSE of the rating that is drawn and given", drawn, 1.07, RELEASED)
     for stars, theirs in STARS.items():
         if (shares := found.find("histograms", users="all", rating=stars)) is not None:
             ours = shares.rename({"agents": "value"})
@@ -159,9 +171,13 @@ def _ratings(found: Replication) -> None:
 
 
 def _traits(found: Replication) -> None:
-    for trait in ("activity", "conformity", "diversity"):
+    for trait, more in {
+        "activity": "The most active tier watches more",
+        "conformity": "The least conforming tier rates further from items' means",
+        "diversity": "The most diverse tier watches more genres",
+    }.items():
         found.claim(
-            f"The top {trait} tier shows more of it than the bottom one",
+            f"{more} than the opposite tier",
             found.find("traits", trait=trait, who="agents", tier=GAP),
         )
 

@@ -15,7 +15,7 @@ from recsandbox.experiments.config.loading import assignments, read_config
 from recsandbox.experiments.config.schema import Config
 from recsandbox.experiments.report import html, verdict
 from recsandbox.experiments.results import writer
-from recsandbox.experiments.results.findings import Findings, Section, Table
+from recsandbox.experiments.results.findings import Chart, Findings, Section, Table
 from recsandbox.experiments.results.result import Result
 from recsandbox.experiments.results.run_folder import RunFolder
 from recsandbox.experiments.simulation.resources import RunResources
@@ -60,10 +60,10 @@ def _all(out: Path | None, changes: dict[str, object]) -> Result:
     config = _config(
         "alignment", {k: v for k, v in shared.items() if not k.startswith("recommenders.")}
     )
-    identity = identity_of(config) | {
-        "study": "all",
-        "data": RunResources(config).split(config).digest,
-    }
+    split = RunResources(config).split(config)
+    identity = identity_of(config) | {"study": "all", "data": split.digest}
+    users = "drawn anew by the paper's protocol" if split.method == "paper" else "as given"
+    data = f"{Path(config.data.path).name}, with its users and split {users}"
     folder = RunFolder(out or Path(f"runs/reproduce-{digest(identity)[:8]}"))
     with folder.claim(identity, code=""):
         results = {}
@@ -72,7 +72,7 @@ def _all(out: Path | None, changes: dict[str, object]) -> Result:
             own = {key: value for key, value in changes.items() if key.startswith(f"{study}.")}
             results[study] = _one(study, folder.path / study, shared | own)
             results[study].raise_if_incomplete()
-        _combine(results, folder.path)
+        _combine(results, folder.path, data)
         folder.note(
             config=described(config),
             data_hash=identity["data"],
@@ -95,7 +95,7 @@ def _one(name: str, out: Path | None, changes: dict[str, object]) -> Result:
     return runner.execute(_config(name, changes), name, out, preface)
 
 
-def _combine(results: dict[str, Result], folder: Path) -> None:
+def _combine(results: dict[str, Result], folder: Path, data: str) -> None:
     rows, sections = [], []
     for study, result in results.items():
         beside = Replication(study, dict(result))
@@ -104,26 +104,23 @@ def _combine(results: dict[str, Result], folder: Path) -> None:
         own = [section for section in result.findings.sections if section.role == "study"]
         tables = beside.figures_table() + [table for section in own for table in section.tables]
         quiet = [table.model_copy(update={"headline": False}) for table in tables]
-        charts = [
-            chart.model_copy(update={"headline": False})
-            for section in own
-            for chart in section.charts
-        ]
-        sections.append(
-            Section(title=study, text=[result.verdict, where], tables=quiet, charts=charts)
-        )
+        charts = [_copy(chart, result) for section in own for chart in section.charts]
+        text = [f"{result.findings.title} {result.verdict}", where]
+        sections.append(Section(title=study, text=text, tables=quiet, charts=charts))
     claims = pd.DataFrame(rows, columns=["study", *Claim._fields])
     outcomes = Counter(claims["outcome"])
     table = Table(
-        name="Claims",
+        name="The paper's claims",
         columns=[*published.CLAIM_COLUMNS, "study"],
         rows=[[*claim, study] for study, *claim in rows],
         headline=True,
         tones=[published.TONES[outcome] for outcome in claims["outcome"]],
     )
+    compared = results["recommenders"].findings
+    who = compared.subtitle.removesuffix(" for one visit each")  # some studies take several days
     findings = Findings(
         title="Does Agent4Rec reproduce?",
-        subtitle=results["recommenders"].findings.subtitle,
+        subtitle=f"{who} of {data}",
         verdict=(
             f"{verdict.how_many(outcomes['held'], len(claims))}: of {len(claims)} claims, {outcomes['held']} "
             f"held, {outcomes['did not hold']} did not, and "
@@ -131,7 +128,12 @@ def _combine(results: dict[str, Result], folder: Path) -> None:
         ),
         cautions=[
             "A claim held if our whole 95% interval lies on its side.",
-            *results["causal"].findings.cautions[:1],
+            *(caution for caution in compared.cautions if "one seed" in caution),
+            *(
+                f"On {study}: {results[study].findings.cautions[0]}"
+                for study in ("filter-bubble", "causal")
+            ),
+            "The run folder has each chart in figures/, and each table in latex/.",
         ],
         sections=[Section(title="The paper's claims", tables=[table]), *sections],
     )
@@ -141,3 +143,11 @@ def _combine(results: dict[str, Result], folder: Path) -> None:
         pd.concat(tables_of, names=["study"]).reset_index(level=0), folder / "metrics.csv"
     )
     html.write(findings, folder)
+
+
+def _copy(chart: Chart, result: Result) -> Chart:
+    """A study's chart for the joint report, with the PDF that the study drew."""
+    drawn = (result.folder / "figures").glob("*.svg")
+    file = next(file for file in drawn if file.read_text(encoding="utf-8") == chart.svg)
+    pdf = file.with_suffix(".pdf").read_bytes()
+    return chart.model_copy(update={"headline": False, "draw": lambda: (chart.svg, pdf)})

@@ -15,6 +15,7 @@ from recsandbox.experiments.evaluation.estimates import FEWEST_USERS, Estimate, 
 from recsandbox.experiments.evaluation.off_policy import Feedback
 from recsandbox.experiments.results.replicate import Replicate
 from recsandbox.experiments.results.trial import Trial
+from recsandbox.support.errors import DataError
 
 FEWEST_REWARDS = 5
 """An estimate testifies if its effective sample has `FEWEST_USERS` rows, and would hold this many rewards."""
@@ -176,12 +177,15 @@ class Testimony:
             count = sum(own[0].can_testify(source) for own in lists.values() if own)
             return (count if count >= min(len(lists), 2) else 0), source.name != ESTIMATED
 
-        return cls(
-            lists,
-            max(
-                sources(trials[0].split, trials[0].config.agents.knows), key=measured, default=None
-            ),
-        )
+        split = trials[0].split
+        _refuse_an_unweighted_pilot(split.sampled, [each for own in lists.values() for each in own])
+        found = sources(split, trials[0].config.agents.knows)
+        return cls(lists, max(found, key=measured, default=None))
+
+    @property
+    def sampled(self) -> int:
+        """The size of the random sample if that is the source, and else 0."""
+        return len(self.source.rows) if self.source and self.source.name == SAMPLE else 0
 
     def without_model(self) -> "Testimony":
         """The same by SNIPS. In a group with few impressions, a model would only echo the agents."""
@@ -194,3 +198,17 @@ class Testimony:
         """A trial's metrics by real impressions, as far as they can measure them."""
         own = self.lists[trial]
         return pooled([each.scores(self.source) for each in own]) if own and self.source else {}
+
+
+def _refuse_an_unweighted_pilot(sample: Impressions, lists: Sequence[Lists]) -> None:
+    """A sample with no propensities counts as uniform, which one that keeps to the lists cannot be."""
+    if len(sample) < FEWEST_USERS or not lists or not np.isnan(sample.propensity).all():
+        return
+    listed = sum((each.weights for each in lists[1:]), lists[0].weights) > 0
+    users, items = np.unique(sample.user), np.unique(sample.item)
+    by_chance = listed[users][:, items].nnz / len(users) / len(items)
+    if listed[sample.user, sample.item].mean() > 0.9 and by_chance < 0.5:
+        raise DataError(
+            "data.random_sample holds pairs from these recommenders' lists, as a pilot does, but no "
+            "propensities. Add the `propensity` column of pilot.csv to it."
+        )

@@ -80,6 +80,6 @@ def _method(testimony: Testimony) -> Iterator[str]:
             + " An item's propensity is taken to be its share of them." * (source.name == ESTIMATED)
         )
     yield (
-        "A pair of a user and an item is outside the support if the known impressions hold its kind "
-        "more rarely than they do 95% of their own, and less than half as often as chance would."
+        "A pair of a user and an item is outside the support if the log seldom shows pairs like it: more "
+        "rarely than 95% of what it did show, and less than half as often as a random ranker would."
     )

@@ -144,7 +144,10 @@ class Scorecard:
                 f"checks against held-out behaviour. {doubts}"
             )
         if not self.rows:
-            return "These pages cannot check the agents. `recsandbox audit` can do more."
+            return (
+                "Too little real behaviour falls on these pages to check "
+                "the agents by. `recsandbox audit` can do more."
+            )
         if not passed:
             return (
                 "No check of the agents is settled: that takes more agents, or more held-out rows."

@@ -85,6 +85,12 @@ class Check:
         lift, visit, way = self.lift, self.of_a_visit, direction(self.comparison.metric)
         if real is Outcome.UNCLEAR and lift.real and lift.real.difference.sign == -way:
             return "held-out behaviour shows a loss that may be past the limit"
+        if real is Outcome.UNCLEAR and lift.real and way * lift.real.value < -self.allowed:
+            low, high = lift.real.interval
+            if lift.value < low or lift.value > high:
+                return (
+                    "held-out behaviour rules out the agents' lift, and its own is past the limit"
+                )
         if visit and self._real(visit) is Outcome.FAIL and self._outcome(visit) is not Outcome.FAIL:
             return (
                 "in one visit, held-out behaviour shows a loss past the limit that the agents miss"

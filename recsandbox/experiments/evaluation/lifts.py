@@ -9,7 +9,17 @@ from recsandbox.experiments.evaluation.comparison import Comparison, Evidence, S
 from recsandbox.experiments.evaluation.estimates import Estimate
 from recsandbox.experiments.evaluation.metrics import direction
 
-COLUMNS = ["lift", "lift_low", "lift_high", "difference", "difference_low", "difference_high"]
+COLUMNS = [
+    "lift",
+    "lift_low",
+    "lift_high",
+    "difference",
+    "difference_low",
+    "difference_high",
+    "held_out",
+    "held_out_low",
+    "held_out_high",
+]
 
 
 @dataclass(eq=False)
@@ -54,7 +64,8 @@ class Lift:
 
     def row(self) -> dict[str, float]:
         """The values of `COLUMNS`, for a table."""
-        values = self.value, *self.interval, *self.difference.row().values()
+        real = (self.real.value, *self.real.interval) if self.real else (np.nan,) * 3
+        values = self.value, *self.interval, *self.difference.row().values(), *real
         return dict(zip(COLUMNS, values, strict=True))
 
 

@@ -124,6 +124,8 @@ class Breakdown:
         else:
             gap = score - base * ratio
             excess, counts = gap.influence.mean(axis=0), gap.present
+            if (score - base).sign < 0 and counts[group.rows].sum() > 0.9 * counts.sum():
+                return 1  # so is a loss for nearly everyone
         inside = np.zeros(len(excess), bool)
         inside[group.rows] = True
         return chance_of_as_much(-excess[counts], inside[counts])

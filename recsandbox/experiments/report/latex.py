@@ -28,7 +28,15 @@ def latex(table: Table, label: str, context: str) -> str:
         "±" in cell for row in table.rows for cell in row
     )
     caption = " ".join(
-        filter(None, [f"{table.name}.", table.caption, margins, context and f"{context}."])
+        filter(
+            None,
+            [
+                table.name + "." * (not table.name.endswith("?")),
+                table.caption,
+                margins,
+                context and f"{context}.",
+            ],
+        )
     )
     body = [
         f"\\begin{{tabular}}{{{kinds}}}",

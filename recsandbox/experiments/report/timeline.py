@@ -76,7 +76,10 @@ def assess(lab: Lab, trials: Mapping[str, Trial], metric: str) -> tuple[Point, S
 def _lasting(first: Comparison, last: Comparison, days: int) -> str:
     if not first.winner:
         end = f"{last.winner} leads" if last.winner else "none does"
-        return f"On day 1 no recommender clearly leads in {first.metric}, and on day {days} {end}."
+        return (
+            f"In a single day's {first.metric}, no recommender clearly "
+            f"leads on day 1, and {end} on day {days}."
+        )
     ahead = [pair.better for pair in last.pairs if pair.worse == first.winner and pair.settled]
     end = "no longer clearly ahead"
     if ahead or last.winner == first.winner:

@@ -36,7 +36,7 @@ def of_one_visit(comparison: Comparison) -> str:
     ]
     label = describe(comparison.metric).label
     return (
-        f"In {label}, held-out behaviour favours {listed(said[: MOST_DISPUTES + 1])}."
+        f"For a single visit, in {label}, held-out behaviour favours {listed(said[: MOST_DISPUTES + 1])}."
         if said
         else ""
     )
@@ -65,18 +65,28 @@ def headline(comparison: Comparison) -> str:
     return f"{listed([best, *level])} are {TOO_CLOSE} on {metric}.{rest}"
 
 
-def scope(comparison: Comparison, from_impressions: bool) -> str:
-    """What the verdict is about, and what to do for a better one."""
+def scope(comparison: Comparison, from_impressions: bool, sampled: int = 0) -> str:
+    """What the verdict is about, and what to do for a better one.
+
+    `sampled` is the size of the random sample, if that is the second witness.
+    """
     if not from_impressions:
         return (
             "A choice log shows only who best predicts what users logged. To learn who would get more "
             "responses, run `recsandbox pilot`."
         )
-    is_close = len(comparison.scores) > 1 and not comparison.winner
-    return (
-        "This verdict is about responses to what is shown."
-        + " `recsandbox pilot` says what would settle it." * is_close
-    )
+    said = ["This verdict is about responses to what is shown."]
+    unsettled = [pair.evidence for pair in _of_the_best(comparison) if not pair.settled]
+    if sampled:
+        said.append(
+            f"The real behaviour here is the {sampled:,} answers in your random sample. The agents "
+            "learned from those too, so the two witnesses are not independent."
+        )
+    if sampled and unsettled and Evidence.NONE not in unsettled:
+        said.append("Chance chose those items, so go by the answers: no further pilot is needed.")
+    elif unsettled:
+        said.append("`recsandbox pilot` says what would settle it.")
+    return " ".join(said)
 
 
 def outcome(pair: Pair) -> str:

@@ -20,7 +20,7 @@ def format_estimate(estimate: Estimate, signed: bool = False) -> str:
     # Rounding must not hide on which side of zero the interval ends.
     while digits < 6 and margin > 0 and round(abs(estimate.value), digits) == round(margin, digits):
         digits += 1
-    value = f"{estimate.value:{'+' * signed}.{digits}f}"
+    value = f"{estimate.value:{'+' * signed}z.{digits}f}"
     return value if isnan(margin) else f"{value} ±{margin:.{digits}f}"
 
 
@@ -32,7 +32,8 @@ def format_lift(lift: Lift | None) -> str:
     if isnan(lift.value) or (isnan(low) and not isnan(lift.difference.std_error)):
         return format_estimate(lift.difference, signed=True)
     digits = int(not (high - low >= 0.1 and min(abs(low), abs(high)) >= 0.005))
-    value, first, last = (f"{100 * each:+.{digits}f}" for each in (lift.value, low, high))
+    value = f"{100 * lift.value:+z.{digits}f}"
+    first, last = (f"{100 * each:+.{digits}f}" for each in (low, high))
     return f"{value}%" if isnan(low) else f"{value}% ({first} to {last})"
 
 

@@ -45,7 +45,7 @@ def anchored(
         job = Job(agents, brain, config.session, None, hook_of(config), timeline, unmoved)
         platform = Platform(make(), brain.mind.knowledge)
         stored = simulator.browse(
-            job, platform, config, folder, "Anchoring returns to the baseline"
+            job, platform, config, folder, "Measuring a usual visit to the baseline"
         )
     sessions = (
         stored.frame("sessions").sort_values("agent_id", kind="stable").select_dtypes("number")

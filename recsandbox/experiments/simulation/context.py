@@ -93,7 +93,7 @@ class Lab:
 
     @property
     def population(self) -> Population:
-        """Which user each agent stands for."""
+        """The agents: their `count`, and the rows of the `users` that they stand for."""
         return self.resources.population(self.config)
 
     @property
@@ -185,9 +185,10 @@ class Lab:
         offline: bool = True,
         keep: Keep | None = None,
     ) -> Trial:
-        """Let the agents browse a recommender, and return the trial with its `metrics`.
+        """Let the agents browse `spec`, which is one of `config.recommenders`, and return the
+        trial with its `metrics`.
 
-        `make` gives the policy for each training seed, if it is not just `spec` fitted on train.
+        `make` replaces its training: it takes a training seed's number, and gives the policy.
         `display` changes the ratings that pages show, and `offline` scores the lists against test too.
         On a timeline, `keep` picks the impressions that retraining takes as watched.
         """

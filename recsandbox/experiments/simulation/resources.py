@@ -146,6 +146,8 @@ class RunResources:
             key := _model_key(spec, log, config.seed, replicate)
         ) not in self._training | self._models:
             self._training[key] = self.executor.start_training(spec, log, config.seed, replicate)
+            if self._training[key] and not replicate:
+                progress.console.print(f"{'':10}Training {spec.name} meanwhile", style="dim")
 
     def model(
         self, config: Config, spec: RecommenderSpec, replicate: int, log: Log, keep: bool

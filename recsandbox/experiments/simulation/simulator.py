@@ -124,6 +124,7 @@ class Simulator:
             plan.make(seed),
         )
         label = trial.recommender + f" ({trial.condition})" * (trial.condition != "origin")
+        label += f", seed {seed + 1} of {plan.seeds}" * (plan.seeds > 1)
         timeline, brain = config.timeline, self.resources.brain(config)
         if timeline and not plan.refit:
             timeline = timeline.model_copy(update={"retrain_every": 0})
@@ -150,7 +151,7 @@ class Simulator:
                 Platform(fresh, platform.known),
                 config,
                 folder / HELD_OUT,
-                f"Scoring {label} offline",
+                f"Checking {label} against held-out behaviour",
             )
         replicate.write_top(users, platform.policy.serve(request).items if plan.keep else top)
         return replicate

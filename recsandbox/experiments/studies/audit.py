@@ -25,7 +25,7 @@ class Audit(Study):
     """A scorecard for the config's brain, on the config's data and recommenders."""
 
     panel: bool = True
-    """Have the agents rank the fixed panel. It takes 20 trials, which an LLM makes dear."""
+    """Have the agents rank a fixed panel of recommenders. It takes 20 trials, which is costly with an LLM."""
     sensitivity: bool = True
     """Vary each assumption. It takes up to 14 trials for each recommender."""
     recorded: Path | None = None

@@ -103,8 +103,9 @@ class Augmentation(Study):
                 Point(label="How much", text=f"The change is {verdict.listed(sizes)}."),
                 Point(
                     label="Control",
-                    text=f"It {'does' if specific else 'is not shown to do'} better than adding as many "
-                    f"shown items for {verdict.listed(specific or names)}.",
+                    text=f"For {verdict.listed(specific or names)}, adding watched items "
+                    f"{'does' if specific else 'is not shown to do'} better "
+                    "than adding as many shown ones at random.",
                 ),
             ],
             sections=[

@@ -92,7 +92,8 @@ class Pilot(Study):
             title=TITLE,
             verdict=_verdict(gaps, len(drawn), len(np.unique(users[drawn])), needed),
             cautions=[
-                "Show each pair once, in the same kind of slot. Add a column `watched` to pilot.csv, with "
+                "Show each pair once, in the same kind of slot. Keep "
+                "pilot.csv's columns and add `watched`, with "
                 "1 or 0 for each pair that was shown and blank for the rest, and `rating` or `liked` "
                 "if the log has them. Add the rows of any earlier sample, name the file in "
                 "data.random_sample, and run the config again."
@@ -165,7 +166,7 @@ def _listed(lab: Lab, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray, 
 def _verdict(gaps: pd.DataFrame, impressions: int, users: int, needed: int | None) -> str:
     names = listed(list(dict.fromkeys([*gaps["first"], *gaps["second"]])))
     plan = (
-        f"Show the {impressions:,} pairs in pilot.csv to their {users:,} users. Four times in five, that "
+        f"Show the {impressions:,} pairs in pilot.csv to their {users:,} users. With a power of 80%, that "
         f"settles a gap in watch rate of {gaps['settles'].max():.3f} among {names}."
     )
     wanted = f"{gaps['difference'].min():.3f}"

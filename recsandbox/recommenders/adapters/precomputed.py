@@ -40,7 +40,8 @@ class Rankings:
         self.user_ids = log.user_ids
 
     def _read(self, log: Log) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        table = read_table(self.path, Layout(("user_id", "item_id"), ("rank", "score")))
+        ids = ("user_id", "item_id")
+        table = read_table(self.path, Layout(ids, ("rank", "score"), log.id_columns, lenient=ids))
         order = "rank" if "rank" in table else "score"
         if order not in table:
             raise DataError(

@@ -36,7 +36,7 @@ def test_a_code_for_not_rated_is_asked_about_and_the_advice_works(case, expected
     with pytest.raises(DataError, match="not rated") as asked:
         split_of(CASES / case)
     advice = shlex.split(str(asked.value).partition(" add ")[2])
-    assert re.search(f"(?s)Rows: 1,200;.*{expected}", inspected(CASES / case, *advice))
+    assert re.search(f"(?s)Rows: 1,200 .*{expected}", inspected(CASES / case, *advice))
 
 
 def test_play_counts_are_not_stars():

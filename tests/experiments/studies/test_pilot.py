@@ -26,6 +26,10 @@ def test_a_pilot_overturns_what_a_choice_log_says(run, choices, planted):
         "confirmed",
     )
     assert "best predicts" not in after.verdict
+    assert f"the {len(plan.pilot):,} answers in your random sample" in after.verdict
+    unweighted = answered["random_sample"].drop(columns="propensity")
+    with pytest.raises(RecsandboxError, match="Add the `propensity` column"):
+        run(**choices | {"data": answered | {"random_sample": unweighted}})
     assert "pilot" not in run(
         **choices | {"data": answered}, study="pilot", pilot={"difference": 0.1}
     )

@@ -187,3 +187,26 @@ def test_a_failing_service_is_named(status, delay, cause, data):
             recsandbox.check(
                 "http", data, url=f"http://127.0.0.1:{server.server_port}", timeout=0.3
             )
+
+
+def test_a_plug_in_on_a_built_in_model_scores_as_that_model_does(run):
+    class Same:
+        def fit(self, log):
+            self.base = recsandbox.make_model("als")
+            self.base.fit(log)
+
+        def score(self, user_ids):
+            return self.base.score(user_ids)
+
+    assert (run(recommenders=["als", Same]).comparisons.value == 0).all()
+    with pytest.raises(recsandbox.RecsandboxError, match="changes pages"):
+        recsandbox.make_model("als", diversify=0.5)
+
+
+def test_a_rankings_file_may_name_its_ids_as_the_log_does(data, run, tmp_path):
+    names = {"user_id": "viewer", "item_id": "clip"}
+    log = pd.read_csv(data / "ratings.csv").rename(columns=names)
+    log.assign(viewer=log.viewer % 160 + 1, rank=1).to_csv(tmp_path / "lists.csv")
+    lists = {"use": "rankings", "path": str(tmp_path / "lists.csv")}
+    result = run(data={"path": log, "columns": names}, recommenders=[lists])
+    assert result.sessions.user_id.nunique() == 160

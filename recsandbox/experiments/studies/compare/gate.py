@@ -61,20 +61,25 @@ def assess(
                     reason,
                 ]
             )
-            shown.append(
-                [name, outcome.value, metric, format_lift(lift), _limit(metric, allowed), reason]
-            )
+            both = format_lift(lift), format_lift(lift and lift.real)
+            shown.append([name, outcome.value, metric, *both, _limit(metric, allowed), reason])
     checks = lab.tables["gate"] = pd.DataFrame(rows, columns=COLUMNS)
     table = Table(
         name=f"The gate, against {baseline}",
-        caption="A check passes only if the whole interval is on the right side of the limit.",
-        columns=["recommender", "outcome", "metric", "lift", "limit", "why"],
+        caption=(
+            "A check passes if one witness's whole interval is within the "
+            "limit, and the other does not speak against it."
+        ),
+        columns=["recommender", "outcome", "metric", "lift", "held-out lift", "limit", "why"],
         rows=shown,
         tones=[TONES[outcome] for outcome in checks["outcome"]],
         headline=True,
     )
     unserved = {name: _unserved(contest, name) for name in contest.candidates}
-    return _point(checks, baseline, unserved), Section(title="The gate", tables=[table])
+    point = _point(checks, baseline, unserved)
+    if point.tone == "good" and not lab.responses:
+        point.text += " On a choice log, that does not show how users would respond."
+    return point, Section(title="The gate", tables=[table])
 
 
 def _unserved(contest: Contest, name: str) -> float:
@@ -98,6 +103,8 @@ def _point(checks: pd.DataFrame, baseline: str, unserved: Mapping[str, float]) -
         said = [
             f"The gate is passed: against {baseline}, {names} kept within the limits on {labels(checks)}."
         ]
+        if len(simulated := checks[checks["reason"].str.startswith("in simulation")]):
+            said.append(f"On {labels(simulated)}, only the simulation shows that.")
         said += [
             f"{name} has no list for {share:.0%} of the users, who were left out."
             for name, share in unserved.items()

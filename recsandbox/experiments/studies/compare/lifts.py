@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from math import isnan
 
-import numpy as np
 import pandas as pd
 
 from recsandbox.experiments.evaluation.lifts import Lift
@@ -12,6 +11,8 @@ from recsandbox.experiments.report import charts, verdict
 from recsandbox.experiments.results.findings import Chart, Point, Section, Table
 from recsandbox.experiments.results.formatting import format_estimate, format_lift
 from recsandbox.experiments.studies.compare.contest import Contest
+
+TRADED = ("diversity", "retention")
 
 
 def assess(contest: Contest, limits: Mapping[str, float]) -> tuple[Point, Section]:
@@ -63,13 +64,10 @@ def assess(contest: Contest, limits: Mapping[str, float]) -> tuple[Point, Sectio
 
 def row(baseline: str, metric: str, lift: Lift) -> dict[str, object]:
     """A row of lifts.csv, without its recommender and condition."""
-    real = (lift.real.value, *lift.real.interval) if lift.real else (np.nan,) * 3
-    held_out = dict(zip(("held_out", "held_out_low", "held_out_high"), real, strict=True))
     return {
         "baseline": baseline,
         "metric": metric,
         **lift.row(),
-        **held_out,
         "evidence": lift.evidence.value,
     }
 
@@ -78,16 +76,36 @@ def _size(contest: Contest) -> str:
     best, *others = contest.candidates
     lift, label = contest.lifts[contest.metric][best], describe(contest.metric).label
     said = (
-        f"{best} scores {lift.score.value:.3g} on {label}, and the "
-        f"baseline {contest.baseline} {lift.base.value:.3g}."
+        f"{best} scores {_figure(lift.score.value)} on {label}, and the "
+        f"baseline {contest.baseline} {_figure(lift.base.value)}."
     )
     if not isnan((ends := lift.interval)[0]):
         said += (
             f" That is a lift of {lift.value:+.1%}, with a 95% "
             f"interval from {ends[0]:+.1%} to {ends[1]:+.1%}."
         )
+    if lift.real and not isnan(lift.real.value):
+        said += f" By held-out behaviour it is {format_lift(lift.real)}."
+    if moved := _elsewhere(contest, best):
+        said += f" It also changes {verdict.listed(moved)}."
     rivals = [pair.worse for pair in contest.main.pairs if pair.better == best and pair.settled]
     return f"{said} {verdict.size(contest.main)}" if rivals and rivals[0] in others else said
+
+
+def _figure(value: float) -> str:
+    return f"{value:#.3g}".rstrip(".")
+
+
+def _elsewhere(contest: Contest, name: str) -> list[str]:
+    """A candidate's clear lifts in what a team may be trading for the verdict's metric."""
+    lifts = {
+        m: contest.lifts[m][name] for m in TRADED if m in contest.lifts and m != contest.metric
+    }
+    return [
+        f"{describe(metric).label} by {lift.value:+.1%}"
+        for metric, lift in lifts.items()
+        if lift.difference.sign and not isnan(lift.value)
+    ]
 
 
 def _chart(contest: Contest, limits: Mapping[str, float]) -> Chart:

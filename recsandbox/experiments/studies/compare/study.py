@@ -115,7 +115,7 @@ class Compare(Study):
         support = [
             verdict.evidence(main),
             verdict.of_one_visit(visit) if visit else "",
-            verdict.scope(main, bool(testimony)),
+            verdict.scope(main, bool(testimony), testimony.sampled if testimony else 0),
         ]
         add(Point(label="Evidence", text=" ".join(filter(None, support))))
         if self.gate:

@@ -149,7 +149,7 @@ def _explanation(
         said += f", in spite of {' and '.join(against)}"
     genre = max(genres, key=lambda each: way * genres[each].value, default=None)
     return (
-        f"{said}. {genre} carries more of it than any other genre."
+        f"{said}. Of the genres, {genre} carries the most."
         if genre and genres[genre].sign == way
         else f"{said}."
     )

@@ -95,6 +95,11 @@ class FilterBubble(Study):
             title="Does retraining make a filter bubble?",
             verdict=_answer(gaps, last, of_lists, of_tastes),
             points=points,
+            cautions=[
+                "Lists change over the rounds even with no retraining: shown items rest, so each round reaches "
+                "further down the ranking. The verdict therefore compares "
+                "with no retraining, and not with round 1."
+            ],
             sections=[*sections, Section(title="Remedies", tables=tables)],
         )
 
