@@ -1,5 +1,6 @@
 """The `recsandbox` command. Imports wait until a command runs, so that --help is instant."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable
@@ -47,13 +48,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 @app.command()
 def demo(out: Out = None, overrides: Set = None, as_json: Json = False) -> None:
     """Compare five recommenders on the bundled MovieLens sample."""
-    run(
-        Path(__file__).parent / "experiments/config/presets" / "demo.yaml",
-        out,
-        overrides,
-        False,
-        as_json,
-    )
+    preset = Path(__file__).parent / "experiments/config/presets/demo.yaml"
+    _run_as(None, preset, out, overrides or [], as_json, base=Path.cwd())
 
 
 @app.command()
@@ -274,12 +270,17 @@ def interview(
 
 
 def _run_as(
-    study: str | None, config: Path, out: Path | None, overrides: list[str], as_json: bool
+    study: str | None,
+    config: Path,
+    out: Path | None,
+    overrides: list[str],
+    as_json: bool,
+    base: Path | None = None,
 ) -> "Result":
     from recsandbox.experiments.config.loading import read_config
     from recsandbox.experiments.runner import execute
 
-    read, name = read_config(config, overrides), config.stem + f"-{study}" * bool(study)
+    read, name = read_config(config, overrides, base), config.stem + f"-{study}" * bool(study)
     return _report(lambda: execute(read.for_study(study) if study else read, name, out), as_json)
 
 
@@ -317,6 +318,7 @@ def _report(work: Callable[[], "Result"], as_json: bool) -> "Result":
 def main() -> None:
     """Run the command line, and print an error that the user can fix as one line."""
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    gc.set_threshold(200_000)  # or a quarter of the time of importing goes to collecting nothing
     sys.path.append(str(Path.cwd()))  # so that module:Class finds a package in this folder
     try:
         app()

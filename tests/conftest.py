@@ -1,3 +1,4 @@
+import gc
 import itertools
 import json
 import os
@@ -14,6 +15,7 @@ from recsandbox.experiments.report import charts, explorer
 from tests.chat_server import ChatServer
 from tests.worlds import GENRES, forget_replies, split_of, world
 
+gc.set_threshold(200_000)  # as the command does
 os.environ["HF_HUB_OFFLINE"] = "1"  # which is read when the hub's client is imported
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
+
+from recsandbox.support.threads import one_blas_thread
 
 CELLS_AT_ONCE = 1 << 20
 """How many scores are held at a time: few enough to stay in the processor's cache."""
@@ -39,7 +40,7 @@ def spectrum(matrix: sparse.csr_matrix, rank: int, seed: int) -> np.ndarray:
     if not matrix.nnz:
         return np.zeros((matrix.shape[1], rank), np.float32)
     found = min(rank, *matrix.shape)
-    with threadpool_limits(1, "blas"):  # the factors are thin, and threads only contend for them
+    with one_blas_thread():  # the factors are thin, and threads only contend for them
         _, values, vectors = randomized_svd(matrix, found, n_iter=3, random_state=seed % 2**32)
     vectors[values < 1e-5 * values[0]] = 0
     return np.pad(vectors.T, ((0, 0), (0, rank - found)))
@@ -67,7 +68,7 @@ def alternating_least_squares(
     """User and item factors from `implicit`."""
     from implicit.als import AlternatingLeastSquares
 
-    with threadpool_limits(1, "blas"), warnings.catch_warnings(action="ignore"):
+    with one_blas_thread(), warnings.catch_warnings(action="ignore"):
         model = AlternatingLeastSquares(
             dim, penalty, alpha, iterations=sweeps, use_gpu=False, random_state=seed
         )

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
-from threadpoolctl import threadpool_limits
 
 from recsandbox.data.log import Log
 from recsandbox.recommenders.adapters import python
@@ -25,6 +24,7 @@ from recsandbox.support import fingerprints, plugins
 from recsandbox.support.errors import ConfigError, RecommenderError, RecsandboxError, suggest
 from recsandbox.support.secrets import concealed, revealed
 from recsandbox.support.settings import Settings
+from recsandbox.support.threads import one_blas_thread
 
 BUILT_IN = {
     "random": "recsandbox.recommenders.models.baselines:Random",
@@ -202,7 +202,7 @@ class RecommenderSpec(Settings):
         if llm and "llm" in inspect.signature(target).parameters and "llm" not in arguments:
             arguments["llm"] = llm()
         try:
-            with threadpool_limits(1, "blas"):  # implicit warns of any other setting
+            with one_blas_thread():  # implicit warns of any other setting
                 return python.adapted(target(**arguments))
         except RecsandboxError as error:
             detail = str(error).removeprefix("config: ")

@@ -45,7 +45,9 @@ def find(target: Any, kind: str, built_in: Mapping[str, str]) -> Any:
     """What `target` names: a built-in, an entry point of this `kind`, or a name in a file or module."""
     if not isinstance(target, str):
         return target
-    installed = {} if target in built_in else entry_points(group=f"recsandbox.{kind}")
+    installed = (
+        {} if target in built_in or ":" in target else entry_points(group=f"recsandbox.{kind}")
+    )
     known = {point.name: point.value for point in installed} | dict(built_in)
     place, _, name = known.get(target, target).rpartition(":")
     if target.endswith(".py"):

@@ -2,12 +2,14 @@
 
 import random
 import sys
+from functools import cache
 
 import pytest
 
 import recsandbox
 from tests.worlds import assert_same_tables, rankings, world
 
+small_log = cache(lambda seed: world(60, 60, seed=seed)[0])
 MODEL = """
 import os, pathlib
 
@@ -65,10 +67,10 @@ class Project:
         self.write("lazy_shift.py", f"SHIFT = {values['lazy import']}")
         self.write("unseen.txt", str(values["unseen file"]))
         for name, seed in (("first.csv", 0), ("second.csv", 1 + values["second log"] % 2)):
-            self.write(name, world(60, 60, seed=seed)[0].to_csv(index=False))
+            self.write(name, small_log(seed).to_csv(index=False))
         listed = rankings(
             "listed",
-            world(60, 60)[0]
+            small_log(0)
             .sample(frac=1, random_state=values["rankings"])
             .assign(user_id=lambda t: t.user_id % 60 + 1),
             self.folder,

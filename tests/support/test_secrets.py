@@ -89,6 +89,12 @@ def everywhere(server, data, tmp_path, monkeypatch):
     }
 
 
+@pytest.fixture(autouse=True)
+def _cache_of_this_module(tmp_path_factory, monkeypatch):
+    """The other tests' cache is large, and would be searched too."""
+    monkeypatch.setenv("RECSANDBOX_CACHE", str(tmp_path_factory.getbasetemp() / "secrets"))
+
+
 def assert_no_leak(folder, *texts):
     files = [file for root in (folder, cache_folder()) for file in root.rglob("*")]
     everything = [

@@ -1,7 +1,6 @@
 """Learning the response model from all the impressions that the agents know."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from recsandbox.agents.response import (
     features,
@@ -21,6 +20,7 @@ from recsandbox.data.log import mean_by
 from recsandbox.data.split import Knowledge
 from recsandbox.support import draws
 from recsandbox.support.storage import Arrays, packed
+from recsandbox.support.threads import one_blas_thread
 
 PICKED = 0.01
 """About the share of a catalogue that a session shows."""
@@ -28,7 +28,7 @@ PICKED = 0.01
 
 def fit(knowledge: Knowledge, rows: Impressions, seed: int) -> Arrays:
     """Train the response model, and return it as named arrays."""
-    with threadpool_limits(1, "blas"):  # so that sums do not depend on the number of cores
+    with one_blas_thread():  # so that sums do not depend on the number of cores
         background = Background.of(knowledge, rows, seed)
         examples = training_set.collect(background, rows, rows.watched.astype(np.float32), seed)
         arrays = packed("signals", background.signals) | _fit_watching(

@@ -13,6 +13,7 @@ from recsandbox.data.split import Knowledge
 from recsandbox.memory.records import Recent
 from recsandbox.support.errors import DataError
 from recsandbox.support.storage import Arrays, cached_arrays, code_digest, digest, unpacked
+from recsandbox.support.threads import one_blas_thread
 
 FEWEST_ROWS = 50
 
@@ -42,7 +43,8 @@ class TasteModel:
         def learn() -> Arrays:
             from recsandbox.agents.taste import training  # torch is slow to import
 
-            return training.fit(knowledge, seed)
+            with one_blas_thread():  # more gain little, and spin beside any other work
+                return training.fit(knowledge, seed)
 
         inputs = log.digest, scale and scale.levels.tolist(), knowledge.by_time, knowledge.method
         arrivals = knowledge.calendar.arrival_times

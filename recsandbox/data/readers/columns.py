@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 Name = str | int
 """A column's name, or its position counted from 1."""
@@ -88,4 +89,9 @@ class Layout:
 
 def plain(name: object) -> str:
     """'User ID', 'userId' and RecBole's 'user_id:token' are all 'userid'."""
-    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", str(name).lower())
+    return _plain(str(name))
+
+
+@lru_cache(maxsize=4096)
+def _plain(name: str) -> str:
+    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.lower())

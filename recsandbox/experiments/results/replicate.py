@@ -13,6 +13,7 @@ from recsandbox.experiments.results.schema import PARQUET, empty_shard
 from recsandbox.support.places import Place
 
 TOP = "top.arrow"
+_UNTHREADED = pa.ipc.IpcReadOptions(use_threads=False)
 
 
 @dataclass(eq=False)
@@ -107,7 +108,7 @@ class Replicate:
 
 def _read(path: Place) -> pa.Table:
     with path.reading() as file:
-        return pa.ipc.open_file(file).read_all()
+        return pa.ipc.open_file(file.read_buffer(), options=_UNTHREADED).read_all()
 
 
 def _write(table: pa.Table, path: Place) -> None:

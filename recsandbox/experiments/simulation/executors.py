@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import loky
-from threadpoolctl import ThreadpoolController
 
 from recsandbox.data.log import Log
 from recsandbox.environments.job import Job
@@ -20,6 +19,7 @@ from recsandbox.experiments.simulation.ray_executor import Cluster
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import progress
 from recsandbox.support.errors import RecsandboxError
+from recsandbox.support.threads import one_blas_thread
 
 MOST_THREADS, MOST_PROCESSES = 8, 3
 
@@ -84,7 +84,7 @@ class Executor:
     ) -> Iterator[None]:
         pool = ThreadPoolExecutor(self.threads)
         try:
-            with self._libraries.limit(limits=1, user_api="blas") if in_threads else nullcontext():
+            with one_blas_thread() if in_threads else nullcontext():
                 for shard, _ in zip(
                     shards, (pool.map if in_threads else map)(visit, shards), strict=True
                 ):
@@ -93,10 +93,6 @@ class Executor:
                     yield
         finally:
             pool.shutdown(cancel_futures=True)
-
-    @cached_property
-    def _libraries(self) -> ThreadpoolController:
-        return ThreadpoolController()
 
     def close(self) -> None:
         """Leave the cluster, and stop the processes that it started."""

@@ -9,9 +9,9 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from recsandbox.data.log import Log
+from recsandbox.support.threads import one_blas_thread
 
 
 def is_recommend_function(target: Any) -> bool:
@@ -51,7 +51,7 @@ class Implicit:
             self.model.user_factors = self.model.item_factors = (
                 None  # or it would train on from them
             )
-        with threadpool_limits(1, "blas"), warnings.catch_warnings(action="ignore"):
+        with one_blas_thread(), warnings.catch_warnings(action="ignore"):
             self.model.fit(self.matrix, show_progress=False)
 
     def recommend_many(

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 from torch.optim.swa_utils import AveragedModel
 
 from recsandbox.data.log import Log
@@ -18,6 +17,7 @@ from recsandbox.recommenders.models.early_stopping import Holdout
 from recsandbox.recommenders.models.sparse_products import Pattern
 from recsandbox.support import progress
 from recsandbox.support.storage import arrays_file
+from recsandbox.support.threads import one_blas_thread
 from recsandbox.support.torch_utils import repeatable
 
 MOST_EPOCHS, LARGE_LOG = 300, 50_000
@@ -98,7 +98,7 @@ class TorchModel(FactorModel):
 
     def learn(self, log: Log) -> tuple[np.ndarray, np.ndarray]:
         """Train for the given epochs, or until the holdout stops improving."""
-        with repeatable(self.seed), threadpool_limits(1, "blas"):
+        with repeatable(self.seed), one_blas_thread():
             trainer = _Trainer(self.objective(log).to(self.options.device), self.options)
             epochs = self.options.epochs
             if epochs is None:

@@ -28,7 +28,7 @@ class Wishes:
                 "table in data.items."
             )
         years = pd.Series(catalogue.years)
-        newness = np.clip(((years - years.median()) / 15).fillna(0), -1, 1)
+        newness = np.clip(((years - years.dropna().median()) / 15).fillna(0), -1, 1)
         self.attributes = np.ascontiguousarray(
             strength * np.c_[catalogue.genres, newness].T, np.float32
         )

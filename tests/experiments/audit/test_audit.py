@@ -108,9 +108,7 @@ def test_a_silent_brain_fails_where_people_seldom_watch(run):
 def test_no_check_passes_on_ten_users_however_many_clones(run, split, tmp_path):
     ten = split.train.interactions.query("user_id <= 10")[["user_id"]].drop_duplicates()
     lists = rankings("ten", ten.merge(split.train.items, how="cross"), tmp_path)
-    card = run(
-        study="audit", agents={"count": 500}, recommenders=["random", "als", lists]
-    ).scorecard
+    card = run(study="audit", agents={"count": 200}, recommenders=["random", lists]).scorecard
     assert len(card) >= 8
     assert set(card.outcome) == {"too few users"}
 

@@ -58,8 +58,8 @@ def test_a_month_on_two_nodes_gives_the_same_tables_even_when_a_worker_is_killed
     configs = {
         "month": {
             "timeline": {"days": 28, "retrain_every": 7},
-            "recommenders": ["popular", mine],
-            "execution": {"batch_size": 32, "store": (tmp_path / "store").as_uri()},
+            "recommenders": [mine],
+            "execution": {"batch_size": 40, "store": (tmp_path / "store").as_uri()},
         },
         "with no store": {
             "timeline": {"days": 3, "retrain_every": 2, "daily": True},

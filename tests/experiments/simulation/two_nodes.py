@@ -6,7 +6,9 @@ import ray
 from ray.cluster_utils import Cluster
 
 import recsandbox
+from recsandbox.experiments.report import charts
 
+charts.render = lambda *_: ("", b"")
 cluster = Cluster()
 try:
     for _ in range(2):
