@@ -68,7 +68,7 @@ def large_jobs(options, scratch):
     command(f"{10 * AGENTS:,} sessions", real | {"agents": {"count": 10 * AGENTS}}, scratch)
     month = real | {"agents": {"count": AGENTS}, "timeline": MONTH}
     command(f"{AGENTS:,} agents over 28 days", month, scratch)
-    for kind in ("ratings", "impressions"):
+    for kind in ("impressions", "ratings"):
         data = generated(scratch, kind, 10**7, AGENTS, 50_000)
         command(f"10 million {kind}", {"data": data, "recommenders": ["popular", "als"]}, scratch)
     usual = real | {"recommenders": ["popular", "als", "multvae"]}

@@ -34,20 +34,20 @@ def long_tailed(rows, users, items, seed=0):
     log = log.assign(timestamp=10**9 + rng.integers(10**8, size=len(log))).drop_duplicates(
         ["user_id", "item_id"]
     )
+    return log.sample(min(rows, len(log)), random_state=seed), catalogue_of(items)
+
+
+def catalogue_of(items):
     ids = np.arange(items)
-    catalogue = pd.DataFrame(
-        {
-            "item_id": ids,
-            "title": [f"Item {i} ({1950 + i % 70})" for i in ids],
-            "genres": [f"Genre {i % GENRES}" for i in ids],
-        }
+    titles = [f"Item {i} ({1950 + i % 70})" for i in ids]
+    return pd.DataFrame(
+        {"item_id": ids, "title": titles, "genres": [f"Genre {i % GENRES}" for i in ids]}
     )
-    return log.sample(min(rows, len(log)), random_state=seed), catalogue
 
 
 def impressions(rows, users, items, seed=0):
     """`rows` impressions in sessions of ten, with positions and propensities, and an item table."""
-    rng, (_, catalogue) = np.random.default_rng(seed), long_tailed(1, 1, items)
+    rng = np.random.default_rng(seed)
     activity, appeal = rng.lognormal(0, 1, users), 1 / (np.arange(items) + 100)
     visitor = rng.choice(users, rows // 10, p=activity / activity.sum())
     session, position = np.divmod(np.arange(rows), 10)
@@ -62,7 +62,7 @@ def impressions(rows, users, items, seed=0):
         "propensity": appeal[item] / appeal.sum(),
         "clicked": rng.logistic(size=rows) < odds,
     }
-    return pd.DataFrame(log), catalogue
+    return pd.DataFrame(log), catalogue_of(items)
 
 
 def like(split, users, seed=0):

@@ -162,11 +162,10 @@ def _sessions_from_times(parts: Sequence[Events], day_length: float) -> np.ndarr
 
 def _named_sessions(parts: Sequence[Events]) -> np.ndarray:
     ids = [_column(part, "session_id").astype("category").cat for part in parts]
-    names = pd.Index(np.concatenate([each.categories.astype(TEXT) for each in ids])).unique()
-    named = [
-        np.append(names.sort_values().get_indexer(each.categories.astype(TEXT)), -1)[each.codes]
-        for each in ids
-    ]
+    own = [each.categories.astype(TEXT) for each in ids]
+    places, names = pd.factorize(own[0].append(own[1:]), sort=True)
+    places = np.split(places, np.cumsum(list(map(len, own)))[:-1])
+    named = [np.append(rows, -1)[each.codes] for rows, each in zip(places, ids, strict=True)]
     name, user = np.concatenate(named), np.concatenate([part.user for part in parts])
     numbers = np.full(len(name), -1, np.int32)
     keys = user[name >= 0].astype(np.int64) * len(names) + name[name >= 0]

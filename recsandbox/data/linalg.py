@@ -50,14 +50,19 @@ def ridge_by_row(targets: sparse.csr_matrix, features: np.ndarray, penalty: floa
     """For each row, ridge weights that predict its entries from their columns' features."""
     dim = features.shape[1]
     features = features.astype(np.float32)
-    outer = (features[:, :, None] * features[:, None, :]).reshape(len(features), -1)
+    first, second = np.triu_indices(dim)  # a Gram matrix is symmetric, so only half is summed
+    outer, places = (
+        np.ascontiguousarray(features[:, first] * features[:, second]),
+        np.empty((dim, dim), int),
+    )
+    places[first, second] = places[second, first] = np.arange(len(first))
     weights = np.empty((targets.shape[0], dim), dtype=np.float32)
     for block in blocks(targets.shape[0], dim * dim):
         rows = targets[block]
         present = sparse.csr_matrix(
             (np.ones_like(rows.data), rows.indices, rows.indptr), rows.shape
         )
-        gram = (present @ outer).reshape(-1, dim, dim) + penalty * np.eye(dim, dtype=np.float32)
+        gram = (present @ outer)[:, places] + penalty * np.eye(dim, dtype=np.float32)
         weights[block] = np.linalg.solve(gram, (rows @ features)[..., None])[..., 0]
     return weights
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from recsandbox.support.jit import inline, kernel
 
 HAS_NAN = -2
-FEWEST_LANES, HALVINGS = 128, 10
+FEWEST_LANES, LANE_LENGTH, HALVINGS = 128, 64, 10
 
 
 def top_k(
@@ -30,7 +30,7 @@ def top_k(
     also = np.empty((rows, 0)) if also is None else also
     # One type of index, or each would be compiled for.
     indices = (np.ascontiguousarray(x, np.int32) for x in (seen.indptr, seen.indices, users, also))
-    lanes = FEWEST_LANES * -(-2 * max(k, 1) // FEWEST_LANES)
+    lanes = FEWEST_LANES * -(-max(2 * k, scores.shape[1] // LANE_LENGTH, 1) // FEWEST_LANES)
     return _top_k(np.ascontiguousarray(scores), k, lanes, *indices)
 
 

@@ -81,14 +81,21 @@ def _units(events: Events, by_session: bool, by_time: bool) -> tuple[Log, np.nda
     earlier part is later than a cut-off.
     """
     time = events.numbers("timestamp")
-    pairs, unit = np.unique(events.pairs, return_inverse=True)
-    if by_time and len(pairs) < len(events):
-        unit = np.unique(
-            unit * len(events) + pd.factorize(time, sort=True)[0], return_inverse=True
-        )[1]
     if by_session:
         session = events.table["session_id"].cat.codes.to_numpy().astype(np.int64)
-        session = np.where(session >= 0, session, session.max() + 1 + unit)
+        if (session < 0).any():
+            session = np.where(session >= 0, session, session.max() + 1 + _pairs(events, by_time))
         unit = np.unique(events.user * (session.max() + 1) + session, return_inverse=True)[1]
+    else:
+        unit = _pairs(events, by_time)
     user, item, end = (largest_by(unit, values) for values in (events.user, events.item, time))
     return Log(events.user_ids, events.catalogue, user, item, np.full(len(user), np.nan), end), unit
+
+
+def _pairs(events: Events, by_time: bool) -> np.ndarray:
+    """A number for each event's pair or, if `by_time`, for its pair and time."""
+    pairs, unit = np.unique(events.pairs, return_inverse=True)
+    if not by_time or len(pairs) == len(events):
+        return unit
+    moment = pd.factorize(events.numbers("timestamp"), sort=True)[0]
+    return np.unique(unit * len(events) + moment, return_inverse=True)[1]

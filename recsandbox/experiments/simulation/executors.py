@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import loky
+import numpy as np
 
 from recsandbox.data.log import Log
 from recsandbox.environments.job import Job
@@ -16,12 +17,13 @@ from recsandbox.experiments.config.schema import ExecutionSettings
 from recsandbox.experiments.results.replicate import Replicate
 from recsandbox.experiments.simulation.processes import Processes
 from recsandbox.experiments.simulation.ray_executor import Cluster
+from recsandbox.recommenders.policy import Policy, Request
 from recsandbox.recommenders.spec import RecommenderSpec
 from recsandbox.support import progress
 from recsandbox.support.errors import RecsandboxError
 from recsandbox.support.threads import one_blas_thread
 
-MOST_THREADS, MOST_PROCESSES = 8, 3
+MOST_THREADS, MOST_PROCESSES, USERS_A_THREAD = 8, 3, 4096
 
 
 class Executor:
@@ -78,6 +80,20 @@ class Executor:
                     "sooner, lower timeline.days."
                 )
             progress.report(model.day, job.days, "days")
+
+    def top_lists(self, policy: Policy, request: Request) -> np.ndarray:
+        """A policy's items for a request, which is shared among the threads if it may be."""
+        if not policy.capabilities.thread_safe:
+            return policy.serve(request).items
+        size, found = USERS_A_THREAD, {}
+        shards = [range(at, at + size) for at in range(0, len(request.users), size)]
+
+        def serve(shard: range) -> None:
+            found[shard] = policy.serve(request.take(slice(shard.start, shard.stop))).items
+
+        for _ in self._each(len(shards) > 1, False, serve, shards):
+            pass
+        return np.vstack([found[shard] for shard in shards])
 
     def _each(
         self, in_threads: bool, reports: bool, visit: Callable[[range], None], shards: list[range]

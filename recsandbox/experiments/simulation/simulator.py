@@ -139,7 +139,7 @@ class Simulator:
         request = Request.outside_sessions(users, metrics.K, trial.split.past)
         with progress.stage(f"Scoring {label} offline", self.resources.seconds):
             fresh = None if plan.keep else held_out.fresh_copy(policy)
-            top = policy.serve(request).items
+            top = self.resources.executor.top_lists(policy, request)
         replicate = self.browse(job, platform, config, folder, f"Browsing {label}")
         if fresh:  # last, so that no held-out row can reach the agents' pages
             people = held_out.HeldOutResponses(brain.mind, trial.future)

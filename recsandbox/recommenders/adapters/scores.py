@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 
 from recsandbox.data import topk
-from recsandbox.data.linalg import blocks
+from recsandbox.data.linalg import CELLS_AT_ONCE, blocks
 from recsandbox.data.log import Log
 from recsandbox.recommenders.adapters.base import ModelPolicy
 from recsandbox.recommenders.policy import Request, Slate
 from recsandbox.recommenders.validation import calling, recommender_error
 from recsandbox.support.plugins import is_ours
+
+FEWEST_USERS, MOST_CELLS = 64, 1 << 24
+"""In a batch of fewer users, reading a large catalogue's vectors costs more than using them."""
 
 
 class ScoringPolicy(ModelPolicy):
@@ -43,7 +46,9 @@ class ScoringPolicy(ModelPolicy):
 
     def _top(self, request: Request) -> np.ndarray:
         best = np.empty((len(request.users), request.k), np.int32)
-        for block in blocks(len(best), self.log.shape[1]):
+        items = self.log.shape[1]
+        cells = min(max(CELLS_AT_ONCE, FEWEST_USERS * items), MOST_CELLS)
+        for block in blocks(len(best), items, cells):
             part = request.take(block)
             best[block] = topk.top_k(
                 self._scores(part), part.k, part.consumed.matrix, part.users, part.exclude
