@@ -23,7 +23,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
-    os.environ["RECSANDBOX_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["RECSANDBOX_CACHE"] = str(cache := tmp_path_factory.mktemp("cache"))
+    if "PYTEST_XDIST_WORKER" in os.environ:  # the workers share fitted models, but not replies
+        (models := tmp_path_factory.getbasetemp().parent / "models").mkdir(exist_ok=True)
+        (cache / "models").symlink_to(models)
     for name in list(os.environ):
         if name.lower().endswith("_proxy") or name.startswith(
             ("OPENAI_", "AZURE_", "GOOGLE_", "GEMINI_", "ANTHROPIC_", "OLLAMA_", "LANGSMITH_")
