@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from recsandbox.data.readers import column_types as looks
@@ -155,13 +156,19 @@ class _Columns:
         self.read_from: dict[str, Name] = dict(table.attrs["read_from"])
         self.unused: list[Name] = list(table.attrs["unused"])
         self.free = [column for column in table if column not in self.read_from]
-        self._spare = cache(lambda column: looks.sample(table[column]))
+        # A row with no item, such as one of totals or of units, says nothing of a column.
+        some = np.arange(0, len(table), len(table) // looks.SAMPLE + 1)
+        has_item = (parsing.as_text(table["item_id"].iloc[some]) != "").to_numpy()
+        self._rows = some[has_item] if has_item.any() else some
+        self._spare = cache(lambda column: looks.sample(table[column].iloc[self._rows]))
 
     def is_open(self, role: str) -> bool:
         return role not in self.read_from and self.stated.get(role) != ""
 
     def sample(self, column: Name) -> pd.Series:
-        return self._spare(column) if column in self.free else looks.sample(self.cells[column])
+        if column in self.free:
+            return self._spare(column)
+        return looks.sample(self.cells[column].iloc[self._rows])
 
     def varies(self, column: Name) -> bool:
         """Whether it describes the event, and not the user or the item, as a birthday would."""

@@ -78,8 +78,9 @@ class Sequential:
 
 @inline
 def _score(short: Any, long: Any, floor: Any) -> Any:
-    lasting = max(long, np.float32(0)) + floor
-    return (max(short, np.float32(0)) + floor) * lasting * lasting
+    """A root of short × long², whose order is the same. A heavy tail would slow the sorting."""
+    near, far = max(short, np.float32(0)) + floor, max(long, np.float32(0)) + floor
+    return np.sqrt(np.sqrt(near) * far)
 
 
 @kernel

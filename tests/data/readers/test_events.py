@@ -328,3 +328,11 @@ def test_whole_numbers_with_leading_zeros_stay_text_in_any_column(tmp_path):
     log = ROWS.assign(item_id=ROWS.item_id.map("{:06}".format), shelf="007", big=2**40)
     events = split_of(saved(tmp_path, {"log.csv": log.to_csv(index=False)})).train.events
     assert (events.item_id[0][:2], events.shelf[0], events.big[0]) == ("00", "007", 2**40)
+
+
+def test_rows_of_totals_and_of_units_take_no_column_from_its_role(tmp_path):
+    log = SHOWN.assign(liked=SHOWN.clicked, price=2.5)
+    others = pd.DataFrame({"user_id": ["", "Total"], "liked": ["", 50], "price": ["$", 99]})
+    text = pd.concat([others[:1], log.astype(object), others[1:]])[log.columns].to_csv(index=False)
+    files = saved(tmp_path, {"log.csv": text})
+    assert split_of(files).digest == split_of(log).digest
