@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 import loky
 import numpy as np
 
+from recsandbox.data.linalg import blocks
 from recsandbox.data.log import Log
 from recsandbox.environments.job import Job
 from recsandbox.environments.model import Simulation
@@ -85,28 +86,26 @@ class Executor:
         """A policy's items for a request, which is shared among the threads if it may be."""
         if not policy.capabilities.thread_safe:
             return policy.serve(request).items
-        size, found = USERS_A_THREAD, {}
-        shards = [range(at, at + size) for at in range(0, len(request.users), size)]
-
-        def serve(shard: range) -> None:
-            found[shard] = policy.serve(request.take(slice(shard.start, shard.stop))).items
-
-        for _ in self._each(len(shards) > 1, False, serve, shards):
-            pass
-        return np.vstack([found[shard] for shard in shards])
+        parts = list(map(request.take, blocks(len(request.users), 1, cells=USERS_A_THREAD)))
+        with self._mapping(in_threads=len(parts) > 1) as each:
+            return np.vstack([slate.items for slate in each(policy.serve, parts)])
 
     def _each(
         self, in_threads: bool, reports: bool, visit: Callable[[range], None], shards: list[range]
     ) -> Iterator[None]:
+        with self._mapping(in_threads) as each:
+            for shard, _ in zip(shards, each(visit, shards), strict=True):
+                if reports:
+                    progress.report(shard.stop, shards[-1].stop, "agents")
+                yield
+
+    @contextmanager
+    def _mapping(self, in_threads: bool) -> Iterator[Callable[..., Iterator[Any]]]:
+        """A `map` that runs on this machine's threads, or the plain one."""
         pool = ThreadPoolExecutor(self.threads)
         try:
             with one_blas_thread() if in_threads else nullcontext():
-                for shard, _ in zip(
-                    shards, (pool.map if in_threads else map)(visit, shards), strict=True
-                ):
-                    if reports:
-                        progress.report(shard.stop, shards[-1].stop, "agents")
-                    yield
+                yield pool.map if in_threads else map
         finally:
             pool.shutdown(cancel_futures=True)
 
